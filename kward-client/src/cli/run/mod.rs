@@ -1,0 +1,195 @@
+mod inline;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, bail};
+use clap::{ArgGroup, ColorChoice};
+use kward_proto::config::ConfigFile;
+use kward_proto::ids::JobId;
+use kward_proto::paths::Paths;
+use kward_proto::request::{Follow, Input, Logs, Program, Reply, Request, Run};
+use kward_proto::screen::Size;
+use kward_proto::signals::Signals;
+use nix::sys::signal::Signal;
+use nix::unistd::{getpgrp, tcgetpgrp};
+
+use super::input::each_piece_of_stdin;
+use super::logs::Printer;
+use super::warn;
+use crate::connection::{Connection, unexpected};
+use crate::origin;
+use crate::outer::{self, QuietKeys};
+use inline::Inline;
+
+/// Run a command as a card, which outlives this terminal
+///
+/// Streams the command's output and exits with its status. Ctrl+C stops it; closing the terminal
+/// does not. Kward's own failures exit with 125.
+#[derive(clap::Args)]
+#[command(group(ArgGroup::new("program").required(true).args(["line", "argv"])))]
+#[command(
+    after_help = "Examples:\n  kward run -d -- cargo build --release\n  kward run --shell -c 'cd src && ls'"
+)]
+pub struct Arguments {
+    /// Print the job's id and return
+    #[arg(short, long)]
+    detach: bool,
+    /// A tab's number or name [default: $KWARD_TAB, or else this folder's tab]
+    #[arg(long)]
+    tab: Option<String>,
+    /// The size of the job's terminal
+    #[arg(long, value_name = "COLSxROWS")]
+    size: Option<Size>,
+    /// Run LINE as a capture in the tab's persistent shell
+    #[arg(long, requires = "line", conflicts_with = "argv")]
+    shell: bool,
+    /// A line for $SHELL -c
+    #[arg(short = 'c', value_name = "LINE", allow_hyphen_values = true)]
+    line: Option<OsString>,
+    /// A program and its arguments, exactly as given
+    #[arg(value_name = "PROG", trailing_var_arg = true)]
+    argv: Vec<OsString>,
+}
+
+/// Where the job's input comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    Nowhere,
+    Keys,
+    Pipe,
+}
+
+enum View {
+    Screen(Box<Inline>),
+    Lines(Printer),
+}
+
+pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
+    let Arguments { detach, tab, size, shell, line, argv } = arguments;
+    ConfigFile::load(&paths.config).problems.iter().for_each(|problem| warn(problem));
+    let program = match line {
+        Some(line) if line.to_string_lossy().trim().is_empty() => {
+            bail!("the line after -c is empty; give a command")
+        }
+        Some(line) if shell => {
+            Program::ShellLine(line.into_string().ok().context("the line is not UTF-8")?)
+        }
+        Some(line) => Program::Line(line),
+        None => Program::Argv(argv),
+    };
+    let source = match () {
+        () if detach || shell => Source::Nowhere,
+        () if !io::stdin().is_terminal() => Source::Pipe,
+        // Reading the terminal from the background would suspend this process.
+        () if tcgetpgrp(io::stdin()).is_ok_and(|group| group != getpgrp()) => Source::Nowhere,
+        () => Source::Keys,
+    };
+    let shows_screen = !detach && !shell && io::stdout().is_terminal();
+    let follows_window = shows_screen && size.is_none();
+    let size = size.or_else(|| shows_screen.then(outer::size));
+    let run = Run {
+        origin: origin::current(),
+        tab: tab.as_deref().map(Into::into),
+        program,
+        size,
+        piped_input: source == Source::Pipe,
+    };
+
+    let mut daemon = Connection::open(paths)?;
+    // Caught from before the start, so that an early Ctrl+C still stops the job.
+    let mut signals =
+        Signals::catch(&[Signal::SIGINT, Signal::SIGTERM, Signal::SIGQUIT, Signal::SIGWINCH])?;
+    let Reply::Started(job) = daemon.ask(&Request::Run(run))? else { return Err(unexpected()) };
+    if detach {
+        super::print(format!("{job}\n"))?;
+        return Ok(0);
+    }
+    let follow = if shows_screen { Follow::Screen } else { Follow::Lines };
+    daemon.send(&Request::Logs(Logs { job, last: None, follow }))?;
+    let _keys = (source == Source::Keys).then(|| QuietKeys::enable(shows_screen)).transpose()?;
+    let is_full_screen = Arc::new(AtomicBool::new(false));
+    let mut view = match shows_screen {
+        true => View::Screen(Box::new(Inline::new(source == Source::Keys, is_full_screen.clone()))),
+        false => View::Lines(Printer::new(ColorChoice::Auto)),
+    };
+    let own_paths = paths.clone();
+    // A failure to forward shows as the job's end, or as the loss of the main connection.
+    std::thread::spawn(move || forward_input(source, job, &own_paths, &is_full_screen));
+
+    loop {
+        while let Some(reply) = daemon.decode()? {
+            if let Some(exit_code) = view.take(reply)? {
+                return Ok(exit_code);
+            }
+        }
+        if let View::Screen(inline) = &mut view {
+            inline.draw()?;
+        }
+        let [has_reply, _] = outer::wait([daemon.as_fd(), signals.as_fd()], None)?;
+        if has_reply {
+            daemon.fill()?;
+        }
+        for signal in signals.take() {
+            match (signal, &mut view) {
+                (Signal::SIGINT, _) => {
+                    drop(Connection::open(paths)?.ask(&Request::Stop(vec![job])))
+                }
+                (Signal::SIGWINCH, View::Screen(inline)) => {
+                    let size = inline.resize();
+                    if follows_window {
+                        _ = Connection::open(paths)?.ask(&Request::Resize(job, size));
+                    }
+                }
+                (Signal::SIGWINCH, View::Lines(_)) => {}
+                _ => return Ok(128 + signal as u8),
+            }
+        }
+    }
+}
+
+impl View {
+    /// Returns the job's status once it has ended.
+    fn take(&mut self, reply: Reply) -> anyhow::Result<Option<u8>> {
+        if let (Self::Screen(inline), Reply::Note(_) | Reply::Ended { .. }) = (&mut *self, &reply) {
+            inline.finish()?;
+        }
+        match (reply, self) {
+            (Reply::Output(text), Self::Lines(printer)) => printer.print(text)?,
+            (Reply::Output(text), Self::Screen(inline)) => inline.add_lines(&text),
+            (Reply::Screen(change), Self::Screen(inline)) => inline.change_screen(change),
+            (Reply::Alert(alert), Self::Screen(inline)) => inline.alert(&alert),
+            (Reply::Note(note), _) => warn(&note),
+            (Reply::Ended { exit_code }, _) => return Ok(Some(exit_code)),
+            (Reply::Refused(reason), _) => bail!(reason),
+            _ => return Err(unexpected()),
+        }
+        Ok(None)
+    }
+}
+
+/// Has a connection to itself, so that a job that does not read holds up nothing else.
+fn forward_input(
+    source: Source,
+    job: JobId,
+    paths: &Paths,
+    is_full_screen: &AtomicBool,
+) -> anyhow::Result<()> {
+    if source == Source::Nowhere {
+        return Ok(());
+    }
+    let mut daemon = Connection::open(paths)?;
+    let input = |bytes: &[u8]| Request::Input(Input { job, bytes: bytes.into() });
+    if source == Source::Pipe {
+        daemon.send(&Request::Pipe(job))?;
+        return each_piece_of_stdin(|bytes| daemon.send(&input(bytes)));
+    }
+    each_piece_of_stdin(|keys| {
+        // In an editor or a pager, Ctrl+C is an ordinary key.
+        let stops = keys.contains(&0x03) && !is_full_screen.load(Ordering::Relaxed);
+        daemon.ask(&if stops { Request::Stop(vec![job]) } else { input(keys) }).map(drop)
+    })
+}

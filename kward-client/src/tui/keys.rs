@@ -1,0 +1,216 @@
+//! Where each key, click and paste goes.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use kward_proto::ids::JobId;
+use kward_proto::screen::{Alert, InputModes, MouseTracking};
+use kward_proto::session::{self, Command};
+use terminput::{KeyCode, MouseButton, MouseEvent, MouseEventKind, ScrollDirection};
+
+use super::composer;
+use super::keymap::{Action, Chord, Scope};
+use super::pager::Outcome;
+use super::state::{MIN_SIZE, Overlay, Paste, State};
+use super::view;
+use crate::label;
+use crate::outer::input::{Input, Kind};
+use crate::outer::key::Key;
+
+const WHEEL_ROWS: isize = 3;
+/// Keys that arrive together travel together, in frames of about this size.
+const KEYS_PER_FRAME: usize = 64 << 10;
+
+impl State {
+    pub fn handle(&mut self, Input { kind, bytes }: Input) {
+        match kind {
+            Kind::Key(key) => self.press(key, &bytes),
+            Kind::Mouse(_)
+                if self.job_modes().is_some_and(|(_, modes)| modes.mouse != MouseTracking::Off) =>
+            {
+                self.forward(&bytes)
+            }
+            Kind::Mouse(mouse) => self.mouse(mouse),
+            Kind::PasteStart | Kind::Pasted | Kind::PasteEnd => self.paste(&kind, &bytes),
+            Kind::Focus(_) if !self.job_modes().is_some_and(|(_, modes)| modes.focus) => {}
+            Kind::Focus(_) | Kind::Other => self.forward(&bytes),
+            Kind::Reply(_) => {}
+        }
+    }
+
+    /// Whether handling the input would do nothing but send it to a job.
+    pub fn only_forwards(&self, input: &Input) -> bool {
+        let is_shortcut = |key| {
+            self.keymap
+                .find(Chord { after_prefix: false, key })
+                .is_some_and(|binding| binding.scope == Scope::Always)
+        };
+        let is_at_rest = self.notices.is_empty() && self.scroll.is_none() && !self.is_after_prefix;
+        matches!(input.kind, Kind::Key(key) if !is_shortcut(key))
+            && is_at_rest
+            && self.job_modes().is_some()
+    }
+
+    /// The job that input goes to, with the modes that it has asked for.
+    fn job_modes(&self) -> Option<(JobId, InputModes)> {
+        let card = self.foreground().filter(|_| matches!(self.overlay, Overlay::None))?;
+        Some((
+            card.info.id,
+            card.screen.as_ref().map(|screen| screen.state.modes).unwrap_or_default(),
+        ))
+    }
+
+    fn press(&mut self, key: Key, bytes: &[u8]) {
+        self.notices.clear();
+        let chord = Chord { after_prefix: std::mem::take(&mut self.is_after_prefix), key };
+        let binding = self.keymap.find(chord);
+        let is_prefix_again = chord.after_prefix
+            && self.keymap.chords(Action::Prefix).any(|prefix| prefix.key == key);
+        let shortcut =
+            binding.filter(|binding| binding.scope == Scope::Always || chord.after_prefix);
+        if let Some((_, modes)) = self
+            .job_modes()
+            .filter(|_| is_prefix_again || (shortcut.is_none() && !chord.after_prefix))
+        {
+            self.scroll = None;
+            // The terminal may have sent this before it left the composer's keyboard mode.
+            let is_foreign = modes.kitty_flags == 0
+                && modes.modify_other_keys == 0
+                && bytes.len() > 3
+                && bytes.ends_with(b"u");
+            return if is_foreign {
+                self.forward(&key.legacy_bytes())
+            } else {
+                self.forward(bytes)
+            };
+        }
+        if self.actions.last() != Some(&session::Action::Typed) {
+            self.actions.push(session::Action::Typed);
+        }
+        match (shortcut, &self.overlay, binding, key.text()) {
+            (Some(shortcut), ..) => self.perform(shortcut.action),
+            _ if chord.after_prefix => {}
+            (_, Overlay::None, Some(binding), _) => self.perform(binding.action),
+            (_, Overlay::None, None, Some(character)) => {
+                self.insert(character.encode_utf8(&mut [0; 4]))
+            }
+            _ => self.press_in_overlay(key),
+        }
+    }
+
+    fn press_in_overlay(&mut self, key: Key) {
+        let page = self.size.rows as isize / 2;
+        match (&mut self.overlay, key.code) {
+            (Overlay::None, _) => {}
+            (Overlay::Pager(pager), _) => match pager.press(key, self.size) {
+                Outcome::Stay => {}
+                Outcome::Close => self.overlay = Overlay::None,
+                Outcome::Copy(text) => {
+                    self.overlay = Overlay::None;
+                    self.inform(format!(
+                        "Copied {}.",
+                        label::count(text.split('\n').count() as u64, "line")
+                    ));
+                    self.alerts.push(Alert::Clipboard(BASE64_STANDARD.encode(text)));
+                }
+            },
+            (Overlay::ConfirmClose, _) => {
+                self.overlay = Overlay::None;
+                if matches!(key.text(), Some('y' | 'Y')) {
+                    self.command(Command::CloseTab { force: true }, String::new());
+                }
+            }
+            (Overlay::Help { .. }, KeyCode::Up) => self.scroll_by(-1),
+            (Overlay::Help { .. }, KeyCode::Down) => self.scroll_by(1),
+            (Overlay::Help { .. }, KeyCode::PageUp) => self.scroll_by(-page),
+            (Overlay::Help { .. }, KeyCode::PageDown | KeyCode::Char(' ')) => self.scroll_by(page),
+            (Overlay::Help { .. }, _) => {
+                self.overlay = Overlay::None;
+                // Someone who has read enough just starts typing.
+                if let Some(character) =
+                    key.text().filter(|&character| character != 'q' && self.foreground().is_none())
+                {
+                    self.insert(character.encode_utf8(&mut [0; 4]));
+                }
+            }
+        }
+    }
+
+    fn mouse(&mut self, mouse: MouseEvent) {
+        match mouse.kind {
+            MouseEventKind::Scroll(ScrollDirection::Up) => self.scroll_by(-WHEEL_ROWS),
+            MouseEventKind::Scroll(ScrollDirection::Down) => self.scroll_by(WHEEL_ROWS),
+            MouseEventKind::Down(MouseButton::Left) => {
+                if let Some(position) = view::tab_at(self, mouse.row, mouse.column) {
+                    self.perform(Action::Tab(position));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Scrolls whatever is in front. Positive is down.
+    pub fn scroll_by(&mut self, rows: isize) {
+        let is_full_screen = self.full_screen().is_some();
+        match &mut self.overlay {
+            _ if self.size.cols < MIN_SIZE.cols => {}
+            Overlay::Pager(pager) => pager.scroll(rows, self.size),
+            &mut Overlay::Help { top } => {
+                self.overlay = Overlay::Help {
+                    top: top.saturating_add_signed(rows).min(view::last_help_top(self)),
+                }
+            }
+            _ if is_full_screen && rows < 0 => self.perform(Action::Scrollback),
+            _ => self.scroll = view::scrolled(self, rows),
+        }
+    }
+
+    fn paste(&mut self, kind: &Kind, bytes: &[u8]) {
+        if *kind == Kind::PasteStart {
+            let to_job =
+                self.job_modes().map(|(job, modes)| Paste::Job { job, is_bracketed: modes.paste });
+            (self.paste, self.is_after_prefix) = (to_job.or(Some(Paste::Text(Vec::new()))), false);
+        }
+        match (&mut self.paste, kind) {
+            (&mut Some(Paste::Job { job, is_bracketed }), _)
+                if is_bracketed || *kind == Kind::Pasted =>
+            {
+                self.send_keys(job, bytes)
+            }
+            // One piece past the limit is enough for the composer to refuse it.
+            (Some(Paste::Text(text)), Kind::Pasted) if text.len() <= composer::MAX_BYTES => {
+                text.extend_from_slice(bytes)
+            }
+            (Some(Paste::Text(text)), Kind::PasteEnd) => {
+                let text = String::from_utf8_lossy(&std::mem::take(text)).into_owned();
+                match &mut self.overlay {
+                    Overlay::Pager(pager) if pager.is_typing_query => {
+                        pager.query.extend(text.lines().next())
+                    }
+                    Overlay::Pager(_) => {}
+                    _ => {
+                        self.overlay = Overlay::None;
+                        self.insert(&text);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn forward(&mut self, bytes: &[u8]) {
+        if let Some((job, _)) = self.job_modes() {
+            self.send_keys(job, bytes);
+        }
+    }
+
+    fn send_keys(&mut self, job: JobId, bytes: &[u8]) {
+        self.has_keys_in_flight = true;
+        match self.actions.last_mut() {
+            Some(session::Action::Keys(same, keys))
+                if *same == job && keys.len() < KEYS_PER_FRAME =>
+            {
+                keys.extend_from_slice(bytes)
+            }
+            _ => self.actions.push(session::Action::Keys(job, bytes.into())),
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! The TUI. One loop owns its state: keys first, then the daemon's updates, then one picture.
+
+mod composer;
+mod keymap;
+mod keys;
+mod pager;
+mod perform;
+mod slash;
+mod state;
+mod terminal;
+mod transcript;
+mod view;
+
+use std::collections::VecDeque;
+use std::io::{self, IsTerminal, Write};
+use std::os::fd::AsFd;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use anyhow::{anyhow, bail};
+use kward_proto::config::ConfigFile;
+use kward_proto::paths::Paths;
+use kward_proto::request::Request;
+use kward_proto::screen::OuterTerminal;
+use kward_proto::session::{Action, Attach, Command, Target, Update};
+use kward_proto::signals::Signals;
+use nix::sys::signal::{Signal, raise};
+
+use crate::connection::Connection;
+use crate::origin;
+use crate::outer::{self, input::Input};
+use keymap::Keymap;
+use state::{MIN_SIZE, State};
+use terminal::Terminal;
+use view::Needs;
+
+/// Keys wait for a command's outcome, which decides where they go. A hung daemon must not trap them.
+const OUTCOME_TIMEOUT: Duration = Duration::from_secs(3);
+
+const SIGNALS: [Signal; 7] = [
+    Signal::SIGWINCH,
+    Signal::SIGHUP,
+    Signal::SIGTERM,
+    Signal::SIGINT,
+    Signal::SIGQUIT,
+    Signal::SIGTSTP,
+    Signal::SIGCONT,
+];
+
+struct Session {
+    daemon: Connection,
+    terminal: Terminal,
+    signals: Signals,
+    state: State,
+    inputs: VecDeque<Input>,
+    /// When the inputs stop waiting for an outcome.
+    held_until: Option<Instant>,
+    /// What the last picture lacked, and has been asked for.
+    needs: Needs,
+    reported_facts: OuterTerminal,
+    is_stale: bool,
+}
+
+pub fn run(target: Target, paths: &Paths) -> anyhow::Result<()> {
+    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        bail!(
+            "the TUI needs a terminal; in a script, use `kward run`, `kward jobs` and `kward logs`"
+        );
+    }
+    let signals = Signals::catch(&SIGNALS)?;
+    let mut config = ConfigFile::load(&paths.config);
+    let mut state = State::new(Keymap::load(&mut config), paths.home.clone(), outer::size());
+    if state.is_too_small() {
+        bail!(
+            "this terminal is {}, and Kward needs at least {MIN_SIZE}; make it larger",
+            state.size
+        );
+    }
+    config.problems.into_iter().for_each(|problem| state.warn(problem));
+    let tty = nix::unistd::ttyname(io::stdin()).unwrap_or_default().to_string_lossy().into();
+    let mut daemon = Connection::open(paths)?;
+    daemon.ask(&Request::Attach(Attach {
+        origin: origin::current(),
+        target,
+        size: state.size,
+        tty,
+    }))?;
+
+    let (inputs, needs, reported_facts) = Default::default();
+    let terminal = Terminal::enter()?;
+    let session = Session {
+        daemon,
+        terminal,
+        signals,
+        state,
+        inputs,
+        held_until: None,
+        needs,
+        reported_facts,
+        is_stale: true,
+    };
+    let farewell = reporting_panics(|| session.serve())?;
+    // The terminal may be what has gone.
+    _ = writeln!(io::stdout(), "{farewell}");
+    Ok(())
+}
+
+/// A panic's message would vanish with the alternate screen, so it becomes an error.
+fn reporting_panics<T>(work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    static PLACE: Mutex<String> = Mutex::new(String::new());
+    panic::set_hook(Box::new(|panic| {
+        if let (Ok(mut place), Some(location)) = (PLACE.lock(), panic.location()) {
+            *place = location.to_string();
+        }
+    }));
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        let place = PLACE.lock().map(|place| place.clone()).unwrap_or_default();
+        Err(anyhow!("a fault at {place} ended this client; your jobs go on, and `kward attach` returns to them"))
+    })
+}
+
+impl Session {
+    /// Returns what to tell the user at the end.
+    fn serve(mut self) -> anyhow::Result<String> {
+        loop {
+            self.apply_updates()?;
+            self.handle_inputs();
+            if let Some(farewell) = self.state.farewell.take() {
+                // The draft is worth a try, but a daemon that has gone is no reason to fail now.
+                _ = self.send_actions();
+                return Ok(farewell);
+            }
+            self.send_actions()?;
+            if self.is_stale && self.state.active.is_some() && self.terminal.is_ready() {
+                self.draw()?;
+                self.send_actions()?;
+            }
+            self.wait()?;
+        }
+    }
+
+    fn wait(&mut self) -> anyhow::Result<()> {
+        let deadline = [self.terminal.deadline(), self.held_until, self.needs.redraw_at]
+            .into_iter()
+            .flatten()
+            .min();
+        let stdin = io::stdin();
+        let [has_keys, has_updates, has_signals] =
+            outer::wait([stdin.as_fd(), self.daemon.as_fd(), self.signals.as_fd()], deadline)?;
+        match has_keys.then(|| self.terminal.read()) {
+            Some(Ok(inputs)) => self.inputs.extend(inputs),
+            Some(Err(_closed)) => self.state.perform(keymap::Action::Detach),
+            None => self.inputs.extend(self.terminal.expire()),
+        }
+        if has_updates {
+            self.daemon.fill()?;
+        }
+        if has_signals {
+            self.signals.take().try_for_each(|signal| self.handle_signal(signal))?;
+        }
+        self.is_stale |= self.needs.redraw_at.take_if(|at| *at <= Instant::now()).is_some();
+        Ok(())
+    }
+
+    fn handle_signal(&mut self, signal: Signal) -> anyhow::Result<()> {
+        match signal {
+            Signal::SIGWINCH => self.terminal.painter.resize(outer::size()),
+            Signal::SIGCONT => self.terminal.resume()?,
+            Signal::SIGTSTP => {
+                self.terminal.leave();
+                raise(Signal::SIGSTOP)?;
+                self.terminal.resume()?;
+            }
+            _ => self.state.perform(keymap::Action::Detach),
+        }
+        self.state.resize(self.terminal.painter.size());
+        self.is_stale = true;
+        Ok(())
+    }
+
+    fn apply_updates(&mut self) -> anyhow::Result<()> {
+        while let Some(updates) = self.daemon.decode::<Vec<Update>>()? {
+            for update in updates {
+                self.needs.forget_answered(&update);
+                self.state.apply(update);
+            }
+            self.is_stale = true;
+        }
+        // Keys that come back unread must land before any that are typed from now on.
+        if self.state.has_keys_in_flight && self.state.foreground().is_none() {
+            self.state.command(Command::Sync, String::new());
+        }
+        Ok(())
+    }
+
+    fn handle_inputs(&mut self) {
+        if self.terminal.facts != self.reported_facts {
+            self.reported_facts = self.terminal.facts;
+            self.state.has_kitty_keyboard = self.reported_facts.kitty_keyboard;
+            self.state.actions.push(Action::Outer(self.reported_facts));
+            self.is_stale = true;
+        }
+        while self.state.active.is_some()
+            && self.state.farewell.is_none()
+            && !self.inputs.is_empty()
+        {
+            let now = Instant::now();
+            if !self.state.unanswered.is_empty()
+                && now < *self.held_until.get_or_insert(now + OUTCOME_TIMEOUT)
+            {
+                break;
+            }
+            self.held_until = self.held_until.filter(|_| !self.state.unanswered.is_empty());
+            let Some(input) = self.inputs.pop_front() else { break };
+            // A key for a job changes nothing here until its echo comes.
+            self.is_stale |= !self.state.only_forwards(&input);
+            self.state.handle(input);
+        }
+        self.held_until = self.held_until.filter(|_| !self.inputs.is_empty());
+        self.state.save_draft();
+    }
+
+    fn send_actions(&mut self) -> anyhow::Result<()> {
+        self.state.actions.drain(..).try_for_each(|action| self.daemon.queue(&action))?;
+        self.daemon.flush()
+    }
+
+    fn draw(&mut self) -> io::Result<()> {
+        let painter = &mut self.terminal.painter;
+        if std::mem::take(&mut self.state.wants_repaint) {
+            painter.resize(painter.size());
+        }
+        let (picture, needs) = view::draw(&self.state);
+        painter.set_modes(self.state.input_modes());
+        painter.paint(picture);
+        let screen = self.state.foreground().and_then(|card| card.screen.as_ref());
+        painter.set_title(screen.map_or("", |screen| &screen.state.title));
+        self.state.alerts.drain(..).for_each(|alert| painter.alert(&alert));
+        self.state.actions.extend(self.needs.replace(needs));
+        self.is_stale = false;
+        self.terminal.flush()
+    }
+}

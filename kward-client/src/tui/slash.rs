@@ -1,0 +1,152 @@
+//! The one table of slash commands. It feeds dispatch, the picker, help and the docs.
+
+use kward_proto::ids::{JobId, TabRef};
+use kward_proto::session::{Command, Launch};
+use kward_proto::tab::Mode;
+
+/// What a submitted line asks for.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Intent {
+    Daemon(Command),
+    CloseTab,
+    Help,
+    Detach,
+}
+
+pub struct Slash {
+    pub name: &'static str,
+    /// In brackets if it may be left out.
+    pub argument: &'static str,
+    pub help: &'static str,
+    intent: fn(&str) -> Result<Intent, String>,
+}
+
+const fn slash(
+    name: &'static str,
+    argument: &'static str,
+    help: &'static str,
+    intent: fn(&str) -> Result<Intent, String>,
+) -> Slash {
+    Slash { name, argument, help, intent }
+}
+
+#[rustfmt::skip]
+pub const COMMANDS: &[Slash] = &[
+    slash("/shell", "", "Work in this tab's persistent shell", |_| daemon(Command::SetMode(Mode::Shell))),
+    slash("/sh", "COMMAND", "Run a command as a card, with a log", |line| start(Launch::Card, line)),
+    slash("/capture", "COMMAND", "Run a command without keyboard or pager", |line| start(Launch::Capture, line)),
+    slash("/pty", "COMMAND", "The same as !COMMAND", |line| start(Launch::Oneoff, line)),
+    slash("/fg", "[JOB]", "Give the keys back to a running job", |id| daemon(Command::Foreground(job(id)?))),
+    slash("/stop", "[JOB]", "Stop a running job", |id| daemon(Command::Stop(job(id)?))),
+    slash("/tab new", "", "Open a tab on this workspace", |_| daemon(Command::NewTab)),
+    slash("/tab close", "", "Close this tab", |_| Ok(Intent::CloseTab)),
+    slash("/tab name", "NAME", "Rename this tab", |name| daemon(Command::RenameTab(name.into()))),
+    slash("/tab move", "PLACE", "Move this tab: a number, left or right", |place| daemon(Command::MoveTab(place.parse()?))),
+    slash("/tab", "TAB", "Go to a tab by number or name", |tab| daemon(Command::SwitchTab(TabRef::from(tab)))),
+    slash("/help", "", "Show keys and commands", |_| Ok(Intent::Help)),
+    slash("/detach", "", "Leave Kward; everything keeps running", |_| Ok(Intent::Detach)),
+    slash("/exit", "", "The same as /detach", |_| Ok(Intent::Detach)),
+    slash("/quit", "", "The same as /detach", |_| Ok(Intent::Detach)),
+];
+
+fn daemon(command: Command) -> Result<Intent, String> {
+    Ok(Intent::Daemon(command))
+}
+
+fn start(launch: Launch, line: &str) -> Result<Intent, String> {
+    daemon(Command::Start(launch, line.into()))
+}
+
+fn job(id: &str) -> Result<Option<JobId>, String> {
+    Some(id.trim_start_matches('#')).filter(|id| !id.is_empty()).map(str::parse).transpose()
+}
+
+impl Slash {
+    pub fn usage(&self) -> String {
+        format!("{} {}", self.name, self.argument).trim_end().into()
+    }
+
+    pub fn needs_argument(&self) -> bool {
+        self.argument.starts_with(char::is_alphabetic)
+    }
+
+    /// What follows the command's name, if the line has that name.
+    fn argument_in<'a>(&self, line: &'a str) -> Option<&'a str> {
+        self.name.split(' ').try_fold(line, after_word)
+    }
+}
+
+fn after_word<'a>(line: &'a str, word: &str) -> Option<&'a str> {
+    let rest = line.strip_prefix(word)?;
+    (rest.is_empty() || rest.starts_with(char::is_whitespace)).then(|| rest.trim_start())
+}
+
+/// The commands that `text` may be the start of, an exact match first.
+pub fn matching(text: &str) -> Vec<&'static Slash> {
+    let mut found: Vec<_> =
+        COMMANDS.iter().filter(|slash| !text.is_empty() && slash.name.starts_with(text)).collect();
+    found.sort_by_key(|slash| slash.name != text);
+    found
+}
+
+/// Decides what a line that is not blank means.
+pub fn interpret(text: &str, mode: Mode) -> Result<Intent, String> {
+    let line = text.trim_start();
+    if let Some((slash, argument)) =
+        COMMANDS.iter().find_map(|slash| Some((slash, slash.argument_in(line)?)))
+    {
+        let fits =
+            if argument.is_empty() { !slash.needs_argument() } else { !slash.argument.is_empty() };
+        // A command's last blank may be escaped.
+        let argument = if slash.argument == "COMMAND" { argument } else { argument.trim_end() };
+        return if fits {
+            (slash.intent)(argument)
+        } else {
+            Err(format!("write it as {}", slash.usage()))
+        };
+    }
+    // In the shell, `! cmd` negates a status.
+    match (line.strip_prefix('!').filter(|rest| mode == Mode::Chat || !rest.starts_with(' ')), mode)
+    {
+        (Some(rest), _) if rest.trim().is_empty() => Err("write a command after the !".into()),
+        (Some(rest), _) => start(Launch::Oneoff, rest.trim_start()),
+        (None, Mode::Shell) if leaves_shell(line) => daemon(Command::SetMode(Mode::Chat)),
+        (None, Mode::Shell) => start(Launch::Shell, text),
+        (None, Mode::Chat) if line.starts_with('/') => Err(format!(
+            "there is no command {}; /help lists them",
+            line.split_whitespace().next().unwrap_or(line)
+        )),
+        (None, Mode::Chat) => Err("put ! before a command to run it, or type /shell".into()),
+    }
+}
+
+fn leaves_shell(line: &str) -> bool {
+    let status = ["exit", "logout"].into_iter().find_map(|word| after_word(line, word));
+    status.is_some_and(|status| status.trim_end().bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn in_the_shell_only_known_names_are_slash_commands() {
+        for line in ["/bin/ls", "/shx", "! true", "exit; ls", "exiting"] {
+            assert_eq!(interpret(line, Mode::Shell), start(Launch::Shell, line));
+        }
+        assert_eq!(interpret("/tab  new ", Mode::Shell), daemon(Command::NewTab));
+        assert_eq!(
+            interpret("/tab newest", Mode::Shell),
+            daemon(Command::SwitchTab("newest".into()))
+        );
+    }
+
+    #[test]
+    fn the_manual_lists_every_command() {
+        let manual = include_str!("../../../docs/keys.md");
+        let rows =
+            COMMANDS.iter().map(|slash| format!("| `{}` | {} |\n", slash.usage(), slash.help));
+        let missing: String = rows.filter(|row| !manual.contains(row)).collect();
+        assert!(missing.is_empty(), "docs/keys.md lacks:\n{missing}");
+    }
+}

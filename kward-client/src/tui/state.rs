@@ -1,0 +1,230 @@
+//! All that the TUI knows, and how the daemon's updates change it. Nothing here does I/O.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use kward_proto::ids::{JobId, TabId};
+use kward_proto::screen::{Alert, InputModes, MouseEncoding, MouseTracking, Screen, Size};
+use kward_proto::session::{Action, Command, Update};
+use kward_proto::tab::{Draft, Mode, TabInfo};
+
+use super::composer::Composer;
+use super::keymap::Keymap;
+use super::pager::Pager;
+use super::transcript::{Card, Transcript};
+use super::view::{self, Position};
+
+/// The least in which a composer, a tab bar and a row of output fit.
+pub const MIN_SIZE: Size = Size { cols: 20, rows: 5 };
+/// Asks the terminal to tell Shift+Enter and Ctrl+Tab from Enter and Tab.
+const KITTY_DISAMBIGUATE: u8 = 1;
+
+pub struct State {
+    pub keymap: Keymap,
+    pub home: PathBuf,
+    pub size: Size,
+    pub tabs: Vec<TabInfo>,
+    pub active: Option<TabId>,
+    pub transcript: Transcript,
+    /// The lowest row in view. `None` follows the latest output.
+    pub scroll: Option<Position>,
+    pub composer: Composer,
+    pub overlay: Overlay,
+    pub is_after_prefix: bool,
+    pub notices: Vec<Notice>,
+    pub paste: Option<Paste>,
+    pub has_kitty_keyboard: bool,
+    /// For the daemon and for the outer terminal.
+    pub actions: Vec<Action>,
+    pub alerts: Vec<Alert>,
+    /// The line behind each command that awaits its outcome, to give back if it is refused.
+    pub unanswered: VecDeque<String>,
+    /// Keys have gone to a job since the daemon last answered, and may come back unread.
+    pub has_keys_in_flight: bool,
+    pub farewell: Option<String>,
+    pub wants_repaint: bool,
+    saved_draft: Draft,
+}
+
+pub enum Overlay {
+    None,
+    Help { top: usize },
+    ConfirmClose,
+    Pager(Box<Pager>),
+}
+
+pub struct Notice {
+    pub text: String,
+    pub is_problem: bool,
+}
+
+/// Where the paste that is arriving goes. It is decided at its start, so that the rest of one
+/// meant for a job never lands in the composer.
+pub enum Paste {
+    Job { job: JobId, is_bracketed: bool },
+    Text(Vec<u8>),
+}
+
+impl State {
+    pub fn new(keymap: Keymap, home: PathBuf, size: Size) -> Self {
+        Self {
+            keymap,
+            home,
+            size,
+            tabs: Vec::new(),
+            active: None,
+            transcript: Transcript::default(),
+            scroll: None,
+            composer: Composer::default(),
+            overlay: Overlay::None,
+            is_after_prefix: false,
+            notices: Vec::new(),
+            paste: None,
+            has_kitty_keyboard: false,
+            actions: Vec::new(),
+            alerts: Vec::new(),
+            unanswered: VecDeque::new(),
+            has_keys_in_flight: false,
+            farewell: None,
+            wants_repaint: false,
+            saved_draft: Draft::default(),
+        }
+    }
+
+    pub fn tab(&self) -> Option<&TabInfo> {
+        self.tabs.iter().find(|tab| Some(tab.id) == self.active)
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.tab().map_or(Mode::Chat, |tab| tab.mode)
+    }
+
+    /// The job that has the keys.
+    pub fn foreground(&self) -> Option<&Card> {
+        self.transcript.cards.get(&self.tab()?.foreground?)
+    }
+
+    /// The screen that has the whole terminal.
+    pub fn full_screen(&self) -> Option<&Screen> {
+        let card = self.foreground()?;
+        card.screen.as_ref().filter(|Screen { state, .. }| {
+            // A pager such as git's never moves the cursor, but needs every row once it has filled them.
+            let is_paging =
+                state.modes.cursor_keys && state.used_rows + view::CHROME_ROWS > self.size.rows;
+            state.takeover || is_paging || state.modes.mouse != MouseTracking::Off
+        })
+    }
+
+    /// The modes that the outer terminal should be in.
+    pub fn input_modes(&self) -> InputModes {
+        let screen = self
+            .foreground()
+            .and_then(|card| card.screen.as_ref())
+            .filter(|_| matches!(self.overlay, Overlay::None));
+        let own = InputModes {
+            kitty_flags: if self.has_kitty_keyboard { KITTY_DISAMBIGUATE } else { 0 },
+            ..InputModes::default()
+        };
+        let mut modes = screen.map_or(own, |screen| screen.state.modes);
+        // A paste must never be taken for shortcuts, so it is bracketed whether or not the job asks.
+        modes.paste = true;
+        // On an alternate screen, the terminal turns the wheel into arrows by itself.
+        if modes.mouse == MouseTracking::Off && !screen.is_some_and(|screen| screen.state.alternate)
+        {
+            (modes.mouse, modes.mouse_encoding) = (MouseTracking::Clicks, MouseEncoding::Sgr);
+        }
+        modes
+    }
+
+    pub fn is_too_small(&self) -> bool {
+        self.size.cols < MIN_SIZE.cols || self.size.rows < MIN_SIZE.rows
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        self.size = size;
+        if let Overlay::Pager(pager) = &mut self.overlay {
+            pager.keep_cursor_in_view(size);
+        }
+        if !self.is_too_small() {
+            self.actions.push(Action::Resize(size));
+        }
+    }
+
+    pub fn warn(&mut self, text: String) {
+        if self.notices.iter().all(|notice| notice.text != text) {
+            self.notices.push(Notice { text, is_problem: true });
+        }
+    }
+
+    pub fn inform(&mut self, text: String) {
+        self.notices.push(Notice { text, is_problem: false });
+    }
+
+    /// `line` goes back into the composer if the command is refused.
+    pub fn command(&mut self, command: Command, line: String) {
+        self.save_draft();
+        self.actions.push(Action::Command(command));
+        self.unanswered.push_back(line);
+        self.has_keys_in_flight = false;
+    }
+
+    pub fn save_draft(&mut self) {
+        if (self.composer.text(), self.composer.buffer.cursor())
+            != (&self.saved_draft.text, self.saved_draft.cursor)
+        {
+            self.saved_draft = self.composer.draft();
+            self.actions.push(Action::Draft(self.saved_draft.clone()));
+        }
+    }
+
+    pub fn insert(&mut self, text: &str) {
+        if let Err(problem) = self.composer.insert(text) {
+            self.warn(problem);
+        }
+    }
+
+    pub fn apply(&mut self, update: Update) {
+        match update {
+            Update::Tabs(tabs) => self.tabs = tabs,
+            Update::Opened(tab, draft) => {
+                (self.active, self.transcript, self.scroll) =
+                    (Some(tab), Transcript::default(), None);
+                (self.composer, self.saved_draft, self.overlay) =
+                    (Composer::new(draft.clone()), draft, Overlay::None);
+            }
+            Update::Card(info) => self.transcript.set_info(info),
+            Update::CompleteFrom(job) => self.transcript.complete_from = job,
+            Update::Removed(job) => {
+                self.transcript.cards.remove(&job);
+                self.scroll.take_if(|position| position.job == job);
+            }
+            Update::Frame(frame) => self.transcript.apply(frame),
+            Update::Lines(job, lines) => self.transcript.add_lines(job, lines),
+            Update::Scrollback(job, lines) => {
+                let title = self
+                    .transcript
+                    .cards
+                    .get(&job)
+                    .map(|card| card.info.command.clone())
+                    .unwrap_or_default();
+                self.overlay = Overlay::Pager(Box::new(Pager::new(
+                    title,
+                    lines.start,
+                    lines.lines,
+                    self.size,
+                )));
+            }
+            Update::Outcome(outcome) => {
+                let line = self.unanswered.pop_front().unwrap_or_default();
+                if let Err(reason) = outcome {
+                    self.insert(&line);
+                    self.warn(reason);
+                }
+            }
+            Update::Notice(problem) => self.warn(problem),
+            Update::Alert(alert) => self.alerts.push(alert),
+            Update::Unread(text) => self.insert(text.trim_matches('\n')),
+            Update::Closed(reason) => self.farewell = Some(format!("Kward has closed: {reason}.")),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! The composer between its two rules.
+
+use kward_proto::paths::abbreviate;
+use kward_proto::screen::Cursor;
+use kward_proto::tab::Mode;
+use kward_proto::text::{self, printable};
+use ratatui::style::Stylize;
+use ratatui::text::Span;
+
+use super::rows::{self, ACCENT, row};
+use crate::outer::Picture;
+use crate::tui::keymap::Action;
+use crate::tui::state::State;
+
+const MAX_ROWS: usize = 10;
+
+pub fn draw(state: &State) -> Picture<'static> {
+    let cols = usize::from(state.size.cols);
+    let mut picture =
+        if state.foreground().is_some() { frozen(state, cols) } else { editable(state, cols) };
+    let is_scrolled = state.scroll.is_some();
+    let latest = if state.foreground().is_some() {
+        None
+    } else {
+        state.keymap.hint(Action::Dismiss, "jumps to the latest")
+    };
+    let label = is_scrolled.then(|| {
+        format!("── ↓ More below{} ", latest.map(|hint| format!(" · {hint}")).unwrap_or_default())
+    });
+    let rule = |label: String| {
+        row([[label.as_str(), &"─".repeat(cols.saturating_sub(text::width(&label)))]
+            .concat()
+            .dim()])
+        .into()
+    };
+    picture.rows.insert(0, rule(label.unwrap_or_default()));
+    picture.rows.push(rule(String::new()));
+    picture.cursor.row += 1;
+    picture
+}
+
+fn prompt(state: &State, cols: usize) -> Vec<Span<'static>> {
+    match state.tab().filter(|tab| tab.mode == Mode::Shell) {
+        Some(tab) => {
+            let folder = printable(&abbreviate(&tab.shell_cwd, &state.home)).into_owned();
+            let room = (cols * 2 / 3).saturating_sub(" Shell  $ ".len());
+            let mut tails = folder.char_indices().map(|(start, _)| &folder[start..]);
+            let folder = match text::width(&folder) > room {
+                true => {
+                    format!("…{}", tails.find(|tail| text::width(tail) < room).unwrap_or_default())
+                }
+                false => folder,
+            };
+            vec![" Shell ".fg(ACCENT).bold(), folder.into(), " $ ".fg(ACCENT).bold()]
+        }
+        None => vec![" › ".fg(ACCENT).bold()],
+    }
+}
+
+fn frozen(state: &State, cols: usize) -> Picture<'static> {
+    let mut spans: Vec<_> =
+        prompt(state, cols).into_iter().map(|span| span.content.dim()).collect();
+    let hints = [
+        state.keymap.hint(Action::Background, "leaves it running"),
+        state.keymap.hint(Action::Scrollback, "scrolls"),
+    ];
+    let mut text = String::new();
+    for hint in ["Keys go to the job".to_owned()].into_iter().chain(hints.into_iter().flatten()) {
+        let longer = if text.is_empty() { hint } else { format!("{text} · {hint}") };
+        if rows::width(&spans) + text::width(&longer) < cols {
+            text = longer;
+        }
+    }
+    spans.push(text.dim().italic());
+    Picture { rows: vec![row(spans).into()], cursor: Cursor::default() }
+}
+
+fn editable(state: &State, cols: usize) -> Picture<'static> {
+    let (text, cursor) = (state.composer.text(), state.composer.buffer.cursor());
+    let max_rows = (usize::from(state.size.rows) / 3).clamp(1, MAX_ROWS);
+    // Only text that can be in view is laid out, however much there is.
+    let reach = max_rows * cols * 4;
+    let start = text[..cursor].rmatch_indices('\n').nth(max_rows).map_or(0, |(end, _)| end + 1);
+    let end = text.floor_char_boundary(cursor + reach);
+
+    let mut prompt = prompt(state, cols);
+    let mut layout = Layout { rows: vec![String::new()], col: rows::width(&prompt), cols };
+    layout.add(&text[start..cursor]);
+    layout.make_room(1);
+    let (cursor_row, cursor_col) = (layout.rows.len() - 1, layout.col);
+    layout.add(&text[cursor..end]);
+    if text.is_empty() && state.mode() == Mode::Chat {
+        prompt.push(
+            rows::shorten("!command, /shell or /help", cols.saturating_sub(layout.col)).dim(),
+        );
+    }
+
+    let top = (cursor_row + 1).saturating_sub(max_rows);
+    let lead = |index| if index == 0 { prompt.clone() } else { vec![" ".repeat(INDENT).into()] };
+    let shown = layout.rows.into_iter().enumerate().skip(top).take(max_rows);
+    Picture {
+        rows: shown
+            .map(|(index, text)| row(lead(index).into_iter().chain([text.into()])).into())
+            .collect(),
+        cursor: Cursor {
+            row: (cursor_row - top) as u16,
+            col: cursor_col as u16,
+            visible: true,
+            shape: 0,
+        },
+    }
+}
+
+/// Rows after the first start under the text of the plain prompt.
+const INDENT: usize = 3;
+
+struct Layout {
+    rows: Vec<String>,
+    col: usize,
+    cols: usize,
+}
+
+impl Layout {
+    fn add(&mut self, text: &str) {
+        for character in text.chars() {
+            let mut bytes = [0; 4];
+            let shown = printable(character.encode_utf8(&mut bytes));
+            let width = if character == '\n' { self.cols } else { text::width(&shown) };
+            self.make_room(width);
+            if let Some(row) = self.rows.last_mut().filter(|_| character != '\n') {
+                row.push_str(&shown);
+                self.col += width;
+            }
+        }
+    }
+
+    fn make_room(&mut self, width: usize) {
+        if self.col + width > self.cols {
+            self.rows.push(String::new());
+            self.col = INDENT;
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Turns the state into a picture. Drawing changes nothing.
+
+mod card;
+mod composer;
+mod help;
+mod needs;
+mod pager;
+mod panels;
+mod rows;
+mod tab_bar;
+mod transcript;
+
+use std::borrow::Cow;
+
+use super::state::{MIN_SIZE, Overlay, State};
+use crate::outer::Picture;
+pub use needs::Needs;
+pub use transcript::Position;
+
+/// A one-line composer, its two rules and the tab bar.
+pub const CHROME_ROWS: u16 = 4;
+
+pub fn draw(state: &State) -> (Picture<'_>, Needs) {
+    let live = state.transcript.cards.values().filter(|card| card.screen.is_some());
+    let mut needs = Needs { hidden: live.map(|card| card.info.id).collect(), ..Needs::default() };
+    if state.is_too_small() {
+        let message = rows::paragraph(&format!("Kward needs {MIN_SIZE}"), state.size.cols.into());
+        return (
+            Picture { rows: message.into_iter().map(Cow::Owned).collect(), ..Picture::default() },
+            needs,
+        );
+    }
+    let mut panels = panels::draw(state);
+    let (mut picture, bottom) = match (&state.overlay, state.full_screen()) {
+        (Overlay::Pager(pager), _) => (pager::draw(pager, state.size), 0),
+        (Overlay::None, Some(screen)) => {
+            panels.extend(state.is_after_prefix.then(|| tab_bar::draw(state)));
+            (Picture::of_screen(screen, state.size), 0)
+        }
+        _ => workspace(state, &mut needs),
+    };
+    // Panels cover the rows above the composer, so nothing moves when they come and go.
+    picture.rows.resize(state.size.rows.into(), "".into());
+    let end = picture.rows.len() - bottom;
+    panels.truncate(end);
+    let start = end - panels.len();
+    picture.rows.splice(start..end, panels.into_iter().map(Cow::Owned));
+    picture.cursor.visible &= !(start..end).contains(&picture.cursor.row.into());
+    (picture, needs)
+}
+
+/// The transcript over the composer and the tab bar, and how many rows those two take.
+fn workspace<'a>(state: &'a State, needs: &mut Needs) -> (Picture<'a>, usize) {
+    let composer = composer::draw(state);
+    let bottom = composer.rows.len() + 1;
+    let height = usize::from(state.size.rows).saturating_sub(bottom);
+    let page = |mut rows: Vec<String>| {
+        rows.truncate(height);
+        let blank = std::iter::repeat_n(Cow::Borrowed(""), height - rows.len());
+        Picture {
+            rows: blank.chain(rows.into_iter().map(Cow::Owned)).collect(),
+            ..Picture::default()
+        }
+    };
+    let is_empty = state.transcript.cards.is_empty() && state.transcript.complete_from.is_none();
+    let mut picture = match state.overlay {
+        Overlay::Help { top } => page(help::draw(state, top, height)),
+        _ if is_empty
+            && state.notices.is_empty()
+            && state.composer.picker().is_none()
+            && !state.is_after_prefix =>
+        {
+            page(help::welcome(state))
+        }
+        _ => transcript::draw(state, height, needs),
+    };
+    if composer.cursor.visible {
+        picture.cursor = composer.cursor;
+        picture.cursor.row += height as u16;
+    }
+    picture.rows.extend(composer.rows);
+    picture.rows.push(tab_bar::draw(state).into());
+    (picture, bottom)
+}
+
+fn transcript_height(state: &State) -> usize {
+    usize::from(state.size.rows).saturating_sub(composer::draw(state).rows.len() + 1)
+}
+
+/// The scroll position after moving down by `rows`, or up if that is negative.
+pub fn scrolled(state: &State, rows: isize) -> Option<Position> {
+    transcript::scrolled(state, rows, transcript_height(state))
+}
+
+pub fn last_help_top(state: &State) -> usize {
+    help::last_top(state, transcript_height(state))
+}
+
+/// The position of the tab that is drawn at a cell.
+pub fn tab_at(state: &State, row: u16, col: u16) -> Option<usize> {
+    let has_bar = state.full_screen().is_none() && !matches!(state.overlay, Overlay::Pager(_));
+    tab_bar::tab_at(state, col.into()).filter(|_| has_bar && row == state.size.rows - 1)
+}

@@ -1,0 +1,106 @@
+//! What appears just above the composer: the picker, the prefix menu, a question and notices.
+
+use kward_proto::text;
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+
+use super::rows::{self, ACCENT, panel, row};
+use crate::label;
+use crate::tui::keymap::{Action, BINDINGS};
+use crate::tui::slash::Slash;
+use crate::tui::state::{Overlay, State};
+
+const MAX_PICKER_ROWS: usize = 8;
+
+pub fn draw(state: &State) -> Vec<String> {
+    let picker = state
+        .composer
+        .picker()
+        .filter(|_| state.foreground().is_none() && matches!(state.overlay, Overlay::None));
+    let mut rows = match (&state.overlay, picker) {
+        _ if state.is_after_prefix => menu(state),
+        (Overlay::ConfirmClose, _) => confirm_close(state),
+        (_, Some((commands, picked))) => pick(state, &commands, picked),
+        _ => Vec::new(),
+    };
+    for notice in &state.notices {
+        for (index, line) in
+            rows::paragraph(&notice.text, usize::from(state.size.cols) - 4).into_iter().enumerate()
+        {
+            let line = format!(
+                " {} {line}",
+                if index > 0 {
+                    ' '
+                } else if notice.is_problem {
+                    '!'
+                } else {
+                    '·'
+                }
+            );
+            rows.push(row([if notice.is_problem { line.yellow() } else { line.dim() }]));
+        }
+    }
+    rows
+}
+
+fn pick(state: &State, commands: &[&Slash], picked: usize) -> Vec<String> {
+    let height = (usize::from(state.size.rows) / 3).clamp(1, MAX_PICKER_ROWS);
+    let usage_width = commands.iter().map(|slash| slash.usage().len()).max().unwrap_or(0);
+    let shown = commands.iter().enumerate().skip((picked + 1).saturating_sub(height)).take(height);
+    let lines = shown.map(|(index, slash)| {
+        let usage = format!("{:usage_width$}  ", slash.usage());
+        match index == picked {
+            true => Line::from(vec![format!("▸ {usage}").fg(ACCENT).bold(), slash.help.into()]),
+            false => Line::from(vec![format!("  {usage}").into(), slash.help.dim()]),
+        }
+    });
+    let count = if commands.len() > height {
+        format!("{} of {}", picked + 1, commands.len())
+    } else {
+        String::new()
+    };
+    panel("", &count, lines.collect(), state.size.cols)
+}
+
+fn menu(state: &State) -> Vec<String> {
+    let keymap = &state.keymap;
+    let key_of = |action| {
+        keymap.chords(action).find(|chord| chord.after_prefix).map(|chord| chord.key.to_string())
+    };
+    let prefix = keymap.names(Action::Prefix).next().unwrap_or_default();
+    let entries = BINDINGS.iter().filter_map(|binding| match binding.action {
+        Action::Tab(1) => Some((
+            format!("{}…{}", key_of(Action::Tab(1))?, key_of(Action::Tab(9))?),
+            "Go to a tab",
+        )),
+        Action::Tab(_) => None,
+        action => Some((key_of(action)?, binding.help)),
+    });
+    let entries: Vec<_> = entries.chain([(prefix.clone(), "Send it to the job")]).collect();
+    let key_width = entries.iter().map(|(key, _)| text::width(key)).max().unwrap_or(0);
+    let help_width = entries.iter().map(|(_, help)| help.len()).max().unwrap_or(0);
+    let columns = (usize::from(state.size.cols - 2) / (key_width + help_width + 3)).max(1);
+    let height = entries.len().div_ceil(columns);
+    let line = |row| {
+        let cells = entries.iter().skip(row).step_by(height);
+        cells
+            .flat_map(|(key, help)| {
+                [
+                    format!("{key:>key_width$} ").fg(ACCENT).bold(),
+                    format!("{help:help_width$}  ").into(),
+                ]
+            })
+            .collect()
+    };
+    panel(&prefix, "Esc cancels", (0..height).map(line).collect(), state.size.cols)
+}
+
+fn confirm_close(state: &State) -> Vec<String> {
+    let running = state.tab().map_or(0, |tab| tab.activity.running);
+    let question =
+        format!("Close this tab and end its {}?", label::count(running.into(), "running job"));
+    let lines = rows::paragraph(&question, usize::from(state.size.cols) - 4)
+        .into_iter()
+        .map(|line| line.yellow().into());
+    panel("Close tab", "y closes · n keeps it", lines.collect(), state.size.cols)
+}

@@ -1,0 +1,164 @@
+//! All that the worker holds, and how to find things in it.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::{Context, bail};
+use kward_proto::config::ConfigFile;
+use kward_proto::ids::{JobId, TabId, TabRef};
+use kward_proto::job::Origin;
+use kward_proto::paths::Paths;
+use kward_proto::screen::OuterTerminal;
+use kward_proto::session::Place;
+use tokio::sync::watch;
+
+use crate::job::Job;
+use crate::process::KeeperLink;
+use crate::store::{Counter, Logs};
+use crate::tab::Tab;
+
+/// Each tab can hold a shell, so there is a limit, far above what a tab bar can show.
+const MAX_TABS: usize = 1000;
+
+pub struct Daemon {
+    pub keeper: KeeperLink,
+    pub logs: Logs,
+    pub job_ids: Counter,
+    tab_ids: Counter,
+    /// In the order of the tab bar.
+    pub tabs: RefCell<Vec<Rc<Tab>>>,
+    pub jobs: RefCell<BTreeMap<JobId, Rc<Job>>>,
+    /// What the last client to report found out about its terminal.
+    pub outer: Cell<OuterTerminal>,
+    /// Fires when anything in the tab bar may have changed.
+    pub tabs_changed: watch::Sender<()>,
+    pub is_stopping: Cell<bool>,
+}
+
+impl Daemon {
+    pub fn new(paths: Paths, keeper: KeeperLink) -> anyhow::Result<Self> {
+        Ok(Self {
+            keeper,
+            logs: Logs::new(paths.state.join("logs"))?,
+            job_ids: Counter::new(paths.state.join("last-job")),
+            tab_ids: Counter::new(paths.state.join("last-tab")),
+            tabs: RefCell::default(),
+            jobs: RefCell::default(),
+            outer: Cell::default(),
+            tabs_changed: watch::Sender::new(()),
+            is_stopping: Cell::new(false),
+        })
+    }
+
+    /// The config of the client that `origin` describes.
+    pub fn config(&self, origin: &Origin) -> ConfigFile {
+        let paths = Paths::resolve(|name| origin.var(name).map(Into::into), &origin.cwd);
+        paths.map(|paths| ConfigFile::load(&paths.config)).unwrap_or_default()
+    }
+
+    pub fn job(&self, id: JobId) -> anyhow::Result<Rc<Job>> {
+        let job = self.jobs.borrow().get(&id).cloned();
+        job.with_context(|| format!("there is no job {id}; `kward jobs --all` lists them"))
+    }
+
+    pub fn jobs_by_id(&self, ids: &[JobId]) -> anyhow::Result<Vec<Rc<Job>>> {
+        ids.iter().map(|&id| self.job(id)).collect()
+    }
+
+    pub fn running_job(&self, id: JobId) -> anyhow::Result<Rc<Job>> {
+        Some(self.job(id)?)
+            .filter(|job| job.is_running())
+            .with_context(|| format!("job {id} has ended; `kward logs {id}` shows its output"))
+    }
+
+    /// The job that a client runs inside, going by its environment.
+    pub fn enclosing_job(&self, origin: &Origin) -> Option<Rc<Job>> {
+        self.running_job(origin.var("KWARD_JOB")?.to_str()?.parse().ok()?).ok()
+    }
+
+    pub fn running_jobs(&self) -> Vec<Rc<Job>> {
+        self.tabs.borrow().iter().flat_map(|tab| tab.running_jobs()).collect()
+    }
+
+    pub fn tab(&self, reference: &TabRef) -> anyhow::Result<Rc<Tab>> {
+        let tabs = self.tabs.borrow();
+        let mut found = tabs.iter().zip(1..).filter(|(tab, position)| match reference {
+            TabRef::Id(id) => tab.id == *id,
+            TabRef::Position(wanted) => position == wanted,
+            TabRef::Name(name) => tab.name() == *name,
+        });
+        match (found.next(), found.next()) {
+            (Some((tab, _)), None) => Ok(tab.clone()),
+            (Some((_, one)), Some((_, other))) => {
+                bail!("tabs {one} and {other} are both named {reference}; give the number")
+            }
+            (None, _) => bail!("there is no tab {reference}; `kward tabs` lists them"),
+        }
+    }
+
+    /// Counted from 1.
+    pub fn position(&self, tab: TabId) -> Option<usize> {
+        self.tabs.borrow().iter().position(|other| other.id == tab).map(|index| index + 1)
+    }
+
+    pub fn last_used_tab(&self) -> Option<Rc<Tab>> {
+        self.tabs.borrow().iter().max_by_key(|tab| tab.last_used()).cloned()
+    }
+
+    /// The most recently used tab with the nearest enclosing workspace, or else a new one.
+    pub fn tab_of_folder(&'static self, folder: &Path) -> anyhow::Result<Rc<Tab>> {
+        let nearest = (self.tabs.borrow().iter())
+            .filter(|tab| folder.starts_with(&tab.workspace))
+            .max_by_key(|tab| (tab.workspace.as_os_str().len(), tab.last_used()))
+            .cloned();
+        nearest.map_or_else(|| self.open_tab(folder), Ok)
+    }
+
+    pub fn open_tab(&'static self, workspace: &Path) -> anyhow::Result<Rc<Tab>> {
+        if !workspace.is_absolute() {
+            bail!("the current folder no longer exists; change to one that does");
+        }
+        if self.tabs.borrow().len() >= MAX_TABS {
+            bail!("{MAX_TABS} tabs are open, which is the limit; close one with /tab close");
+        }
+        let tab = Rc::new(Tab::new(self, TabId(self.tab_ids.next()), workspace));
+        self.tabs.borrow_mut().push(tab.clone());
+        self.tabs_changed.send_replace(());
+        Ok(tab)
+    }
+
+    pub fn move_tab(&self, tab: &Tab, place: Place) -> anyhow::Result<()> {
+        let from = self.position(tab.id).context("the tab is closed")?;
+        let mut tabs = self.tabs.borrow_mut();
+        let position = match place {
+            Place::Left => (from - 1).max(1),
+            Place::Right => (from + 1).min(tabs.len()),
+            Place::At(position) => position,
+        };
+        if !(1..=tabs.len()).contains(&position) {
+            bail!("there is no position {position}; the tabs go from 1 to {}", tabs.len());
+        }
+        let tab = tabs.remove(from - 1);
+        tabs.insert(position - 1, tab);
+        self.tabs_changed.send_replace(());
+        Ok(())
+    }
+
+    pub fn close_tab(&self, tab: &Tab) {
+        self.tabs.borrow_mut().retain(|other| other.id != tab.id);
+        tab.close();
+        self.tabs_changed.send_replace(());
+    }
+
+    /// Tells clients, and gets what is on the screens of logged jobs onto the disk.
+    pub async fn shut_down(&self) {
+        self.is_stopping.set(true);
+        self.tabs_changed.send_replace(());
+        for job in self.running_jobs() {
+            job.output.borrow_mut().close();
+        }
+        self.logs.flushed().await;
+    }
+}

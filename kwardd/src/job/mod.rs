@@ -1,0 +1,314 @@
+//! A job: one command that runs or ran.
+
+pub mod environment;
+mod input;
+mod output;
+mod policy;
+mod ring;
+mod start;
+pub mod supervise;
+mod typed;
+
+use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
+use std::rc::{Rc, Weak};
+use std::time::{Duration, Instant, SystemTime};
+
+use kward_proto::ids::JobId;
+use kward_proto::job::{JobInfo, Privacy, State};
+use kward_proto::screen::{Alert, Size};
+use kward_proto::session::Launch;
+use kward_proto::tab::Activity;
+use nix::sys::signal::Signal;
+use tokio::sync::{Notify, watch};
+
+use crate::store::Log;
+use crate::tab::Tab;
+use input::Input;
+pub use output::Output;
+use policy::Policy;
+pub use ring::line_offset;
+pub use start::{Command, Start, start};
+
+/// The output that a capture keeps.
+const CAPTURE_BYTES: u64 = 1 << 20;
+/// Output of this size leaves enough freed memory behind to be worth returning.
+const GROWTH: u64 = 256 << 10;
+const INTERRUPTED: u8 = 128 + Signal::SIGINT as u8;
+
+pub struct Job {
+    pub id: JobId,
+    pub policy: &'static Policy,
+    pub tab: Rc<Tab>,
+    pub input: RefCell<Input>,
+    pub output: RefCell<Output>,
+    /// Wakes all who wait, after output and after any other change.
+    pub news: Notify,
+    /// Apart from `news`, so that a flood does not wake those who only wait for the end.
+    ending: Notify,
+    /// Where `kward run` collects alerts, while it shows the job.
+    pub alerts: RefCell<Weak<RefCell<Vec<Alert>>>>,
+    status: RefCell<Status>,
+    stop_requests: watch::Sender<u8>,
+    has_own_size: bool,
+    started: Instant,
+    received: Cell<u64>,
+    received_at_rest: Cell<u64>,
+}
+
+struct Status {
+    info: JobInfo,
+    /// Its turn in the tab's shell has not come.
+    is_queued: bool,
+    is_waiting: bool,
+    is_seen: bool,
+}
+
+struct NewJob {
+    id: JobId,
+    policy: &'static Policy,
+    command: String,
+    cwd: PathBuf,
+    size: Option<Size>,
+    log: Option<Log>,
+}
+
+impl Job {
+    fn register(tab: &Rc<Tab>, new: NewJob) -> Rc<Self> {
+        let NewJob { id, policy, command, cwd, size, log } = new;
+        let info = JobInfo {
+            id,
+            tab: tab.id,
+            kind: policy.kind,
+            command,
+            cwd,
+            state: State::Running,
+            exit_code: None,
+            pid: None,
+            started_at: SystemTime::now(),
+            duration: None,
+            privacy: Privacy::Public,
+            notes: Vec::new(),
+        };
+        let max_lines = if policy.is_captured { CAPTURE_BYTES } else { ring::KEPT_LINES };
+        let job = Rc::new(Self {
+            id,
+            policy,
+            tab: tab.clone(),
+            input: RefCell::default(),
+            output: RefCell::new(Output::new(size.unwrap_or_else(|| tab.size()), max_lines, log)),
+            news: Notify::new(),
+            ending: Notify::new(),
+            alerts: RefCell::default(),
+            status: RefCell::new(Status {
+                info,
+                is_queued: policy.in_tab_shell,
+                is_waiting: false,
+                is_seen: false,
+            }),
+            stop_requests: watch::Sender::new(0),
+            has_own_size: size.is_some(),
+            started: Instant::now(),
+            received: Cell::new(0),
+            received_at_rest: Cell::new(0),
+        });
+        tab.add(&job);
+        job
+    }
+
+    /// A card for what the tab's shell prints between commands. It never counts as running.
+    pub fn for_background_output(tab: &Rc<Tab>, cwd: PathBuf) -> Rc<Self> {
+        let (id, policy) = (JobId(tab.daemon.job_ids.next()), Policy::of(Launch::Shell));
+        let job = Self::register(
+            tab,
+            NewJob { id, policy, command: String::new(), cwd, size: None, log: None },
+        );
+        job.update(|status| {
+            (status.info.state, status.info.exit_code) = (State::Done, Some(0));
+            (status.info.duration, status.is_seen) = (Some(Duration::ZERO), true);
+        });
+        job
+    }
+
+    pub fn info(&self) -> JobInfo {
+        let output = self.output.borrow();
+        let mut info = JobInfo { privacy: output.privacy(), ..self.status.borrow().info.clone() };
+        if output.log.as_ref().is_some_and(Log::is_incomplete) {
+            info.notes
+                .push("The log is incomplete: the disk is full, read-only or too slow.".into());
+        }
+        info
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.status.borrow().info.is_running()
+    }
+
+    pub fn is_seen(&self) -> bool {
+        self.status.borrow().is_seen
+    }
+
+    /// This job's share of its tab's counts.
+    pub fn activity(&self) -> Activity {
+        let Status { info, is_waiting, is_seen, .. } = &*self.status.borrow();
+        let is_unseen = !info.is_running() && !is_seen;
+        Activity {
+            running: info.is_running().into(),
+            waiting: (info.is_running() && *is_waiting).into(),
+            unseen: is_unseen.into(),
+            unseen_failed: (is_unseen && info.state == State::Failed).into(),
+        }
+    }
+
+    pub fn receive(&self, mut bytes: &[u8]) {
+        let before = self.received.replace(self.received.get() + bytes.len() as u64);
+        if self.policy.is_captured && self.received.get() > CAPTURE_BYTES {
+            let Some(room) = CAPTURE_BYTES.checked_sub(before) else { return };
+            self.note(format!(
+                "Output past the limit of {} MiB was left out.",
+                CAPTURE_BYTES >> 20
+            ));
+            bytes = &bytes[..room as usize];
+        }
+        let (replies, alerts) = self.output.borrow_mut().feed(bytes, self.tab.daemon.outer.get());
+        if !replies.is_empty() {
+            self.answer(&replies);
+        }
+        for alert in alerts.into_iter().filter(|_| !self.policy.is_captured) {
+            match self.alerts.borrow().upgrade() {
+                Some(queue) => alert.replace_in(&mut queue.borrow_mut()),
+                None => self.tab.alert(alert),
+            }
+        }
+        self.news.notify_waiters();
+        self.tab.output_changed(self.id);
+    }
+
+    pub fn follow_tab_size(&self, size: Size) {
+        if !self.has_own_size {
+            self.resize(size);
+        }
+    }
+
+    pub fn resize(&self, size: Size) {
+        if self.output.borrow().size() != size {
+            self.output.borrow_mut().resize(size);
+            self.pty().inspect(|pty| pty.resize(size));
+            self.changed();
+        }
+    }
+
+    pub fn note(&self, note: String) {
+        self.status.borrow_mut().info.notes.push(note);
+        self.changed();
+    }
+
+    /// Its turn in the tab's shell has come.
+    pub fn dequeue(self: &Rc<Self>, cwd: PathBuf) {
+        self.update(|status| (status.is_queued, status.info.cwd) = (false, cwd));
+    }
+
+    /// The first call interrupts the job and escalates in time. The second kills it.
+    pub fn stop(self: &Rc<Self>) {
+        self.stop_requests.send_modify(|count| *count = count.saturating_add(1));
+        if self.status.borrow().is_queued {
+            self.finish(INTERRUPTED);
+        }
+    }
+
+    pub async fn stop_requested(&self, times: u8) {
+        _ = self.stop_requests.subscribe().wait_for(|count| *count >= times).await;
+    }
+
+    pub fn finish(self: &Rc<Self>, exit_code: u8) {
+        if !self.is_running() {
+            return;
+        }
+        let state = match exit_code {
+            _ if *self.stop_requests.borrow() > 0 || self.tab.closed.is_cancelled() => {
+                State::Stopped
+            }
+            0 => State::Done,
+            _ => State::Failed,
+        };
+        self.update(|status| {
+            (status.info.state, status.info.exit_code) = (state, Some(exit_code));
+            status.info.duration = Some(self.started.elapsed());
+        });
+        self.disconnect();
+        self.close_output();
+    }
+
+    pub fn close_output(self: &Rc<Self>) {
+        self.output.borrow_mut().close();
+        self.changed();
+        let job = self.clone();
+        tokio::task::spawn_local(async move {
+            // Clients get the last lines before any time goes into packing them.
+            tokio::task::yield_now().await;
+            job.output.borrow_mut().shrink();
+            job.tab.retire(&job);
+            if job.take_growth() {
+                kward_proto::platform::release_freed_memory();
+            }
+            if job.policy.is_logged {
+                // Only now is it known whether the log is whole.
+                job.tab.daemon.logs.flushed().await;
+                job.changed();
+            }
+        });
+    }
+
+    /// Returns the exit status.
+    pub async fn ended(&self) -> u8 {
+        loop {
+            if let Some(exit_code) = self.status.borrow().info.exit_code {
+                return exit_code;
+            }
+            self.ending.notified().await;
+        }
+    }
+
+    pub fn mark_seen(self: &Rc<Self>) {
+        if !self.is_running() && !self.is_seen() {
+            self.update(|status| status.is_seen = true);
+        }
+    }
+
+    pub fn set_folded(&self, is_folded: bool) {
+        self.output.borrow_mut().is_folded = is_folded;
+        self.changed();
+    }
+
+    fn set_waiting(self: &Rc<Self>, is_waiting: bool) {
+        if is_waiting == self.status.borrow().is_waiting {
+            return;
+        }
+        self.update(|status| status.is_waiting = is_waiting);
+        if is_waiting && self.policy.is_captured {
+            self.note(
+                "It asks for a password, so it needs a terminal: run it without capture.".into(),
+            );
+            self.stop();
+        }
+    }
+
+    /// Whether there has been much output since this was last asked.
+    fn take_growth(&self) -> bool {
+        self.received.get() - self.received_at_rest.replace(self.received.get()) > GROWTH
+    }
+
+    fn update(self: &Rc<Self>, change: impl FnOnce(&mut Status)) {
+        let before = self.activity();
+        change(&mut self.status.borrow_mut());
+        if before != self.activity() {
+            self.tab.activity_changed(self, before);
+            self.ending.notify_waiters();
+        }
+    }
+
+    fn changed(&self) {
+        self.news.notify_waiters();
+        self.tab.card_changed(self.id);
+    }
+}

@@ -1,0 +1,130 @@
+//! What a running job's task does: read its terminal, tidy up when it goes quiet, and stop it.
+
+use std::convert::Infallible;
+use std::rc::Rc;
+use std::time::Duration;
+
+use kward_proto::platform;
+use nix::sys::signal::{Signal, kill, killpg};
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+
+use super::Job;
+use crate::process::{Process, Pty};
+
+/// Long enough for a program to clean up after Ctrl+C, and then after SIGTERM.
+const STOP_STEP: Duration = Duration::from_secs(5);
+/// How long a shell gets to report, once its command has been killed.
+const SHELL_GRACE: Duration = Duration::from_secs(1);
+/// A job with no output for this long is at rest.
+const QUIET: Duration = Duration::from_millis(200);
+const CAPTURE_TIME: Duration = Duration::from_secs(300);
+
+/// The status of a job whose terminal was hung up.
+pub const HUNG_UP: u8 = 128 + Signal::SIGHUP as u8;
+
+/// Runs a job that has a process and a terminal to itself, to its end.
+pub async fn own_process(job: &Rc<Job>, mut process: Process) {
+    let exit = job
+        .tab
+        .closed
+        .run_until_cancelled(until(job, &process.pty, process.exit.code(), || {}))
+        .await;
+    job.finish(exit.unwrap_or(HUNG_UP));
+    if exit.is_none() {
+        hang_up(process).await;
+    }
+}
+
+/// Closes a child's terminal, and kills it if that is not enough: nobody could reach it again.
+pub async fn hang_up(process: Process) {
+    let (pid, mut exit) = (process.pty.pid, process.exit.clone());
+    drop(process);
+    if timeout(STOP_STEP, exit.code()).await.is_err() {
+        _ = killpg(pid, Signal::SIGKILL);
+    }
+}
+
+/// Looks after a job until `end` completes. `before_output` runs between each read and its use.
+pub async fn until<T>(
+    job: &Rc<Job>,
+    pty: &Pty,
+    end: impl Future<Output = T>,
+    before_output: impl Fn(),
+) -> T {
+    let had_output = Notify::new();
+    let receive = |bytes: &[u8]| {
+        before_output();
+        job.receive(bytes);
+        had_output.notify_one();
+    };
+    let read = async {
+        loop {
+            pty.read(&receive).await;
+        }
+    };
+    let result = tokio::select! {
+        biased;
+        result = end => result,
+        never = escalate(job, pty) => match never {},
+        never = tidy(job, pty, &had_output) => match never {},
+        result = read => result,
+    };
+    pty.drain(&receive);
+    result
+}
+
+async fn tidy(job: &Rc<Job>, pty: &Pty, had_output: &Notify) -> Infallible {
+    loop {
+        had_output.notified().await;
+        let before = job.received.get();
+        sleep(QUIET).await;
+        job.set_waiting(pty.asks_for_password());
+        if job.received.get() == before {
+            job.output.borrow_mut().shrink();
+            if job.take_growth() {
+                platform::release_freed_memory();
+            }
+        } else {
+            job.output.borrow_mut().flush_log();
+        }
+    }
+}
+
+async fn escalate(job: &Job, pty: &Pty) -> Infallible {
+    let in_shell = job.policy.in_tab_shell;
+    let signal_job = |signal| {
+        _ = killpg(pty.foreground(), signal);
+        if !in_shell {
+            _ = killpg(pty.pid, signal);
+        }
+    };
+    job.stop_requested(1).await;
+    if in_shell {
+        // Or else the shell would go on with the rest of the line.
+        _ = kill(pty.pid, Signal::SIGINT);
+        job.input.borrow().signalled.notify_one();
+    }
+    pty.interrupt();
+    let terminate = async {
+        sleep(STOP_STEP).await;
+        [Signal::SIGTERM, Signal::SIGCONT].into_iter().for_each(signal_job);
+        sleep(STOP_STEP).await;
+    };
+    tokio::select! {
+        () = terminate => {}
+        () = job.stop_requested(2) => {}
+    }
+    signal_job(Signal::SIGKILL);
+    sleep(SHELL_GRACE).await;
+    _ = killpg(pty.pid, Signal::SIGKILL);
+    std::future::pending().await
+}
+
+/// Time spent waiting for a busy shell counts too.
+pub async fn limit_time(job: Rc<Job>) {
+    if timeout(CAPTURE_TIME, job.ended()).await.is_err() {
+        job.note(format!("Stopped at the time limit of {} seconds.", CAPTURE_TIME.as_secs()));
+        job.stop();
+    }
+}

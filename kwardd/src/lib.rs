@@ -1,0 +1,53 @@
+//! Kward's daemon: a keeper that holds the processes, and a worker that does all else.
+
+mod daemon;
+mod job;
+mod keeper;
+mod process;
+mod server;
+mod shell;
+mod store;
+mod tab;
+mod terminal;
+mod worker;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::Parser;
+use kward_proto::paths::Paths;
+use tracing::level_filters::LevelFilter;
+
+/// Kward's daemon, in the foreground. `kward` starts it when it is needed.
+#[derive(Parser)]
+#[command(name = "kwardd", version, after_help = "Example:\n  KWARD_LOG=debug kwardd")]
+struct Arguments {
+    /// Go to the background once the socket is open
+    #[arg(long)]
+    detach: bool,
+    #[arg(long, hide = true)]
+    worker: bool,
+}
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let level = std::env::var("KWARD_LOG").ok().and_then(|level| level.parse().ok());
+    tracing_subscriber::fmt()
+        .with_max_level(level.unwrap_or(LevelFilter::INFO))
+        .with_writer(std::io::stderr)
+        .with_target(!std::io::stderr().is_terminal())
+        .log_internal_errors(false)
+        .init();
+    let result =
+        Paths::from_env().map_err(anyhow::Error::from).and_then(|paths| match arguments.worker {
+            true => worker::run(paths),
+            false => keeper::run(paths, arguments.detach),
+        });
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("kwardd: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

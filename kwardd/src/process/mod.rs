@@ -1,0 +1,27 @@
+//! The worker's hold on a child of the keeper: its terminal, its pipes and its exit.
+
+mod link;
+mod outlet;
+mod pty;
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+pub use link::{Exit, KeeperEvent, KeeperLink, Process};
+pub use outlet::Outlet;
+pub use pty::Pty;
+
+/// Watches a descriptor in one direction only: watching a PTY for room to write would wake the
+/// worker each time that the program reads a key.
+pub fn watch(fd: OwnedFd, interest: Interest) -> io::Result<AsyncFd<OwnedFd>> {
+    // SAFETY: The descriptor is owned, so it stays open for as long as it is registered.
+    Ok(unsafe { AsyncFd::register_with_interest(fd, interest) }?)
+}
+
+pub fn set_nonblocking(fd: impl AsFd) -> io::Result<()> {
+    Ok(fcntl(fd, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map(drop)?)
+}

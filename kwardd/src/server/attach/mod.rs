@@ -1,0 +1,189 @@
+//! The session of an attached TUI.
+
+mod command;
+mod mirror;
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::bail;
+use kward_proto::job::Origin;
+use kward_proto::request::Reply;
+use kward_proto::session::{Action, Attach, Target, Update};
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::connection::Connection;
+use super::pacer::Pacer;
+use crate::daemon::Daemon;
+use crate::tab::{Tab, Viewer};
+use mirror::Mirror;
+
+/// A client that has this many answers waiting is not listened to until it reads them.
+const MAX_ANSWERS: usize = 256;
+/// How long a client gets to read why its session ends.
+const FAREWELL: Duration = Duration::from_millis(200);
+
+struct Session {
+    daemon: &'static Daemon,
+    origin: Origin,
+    viewer: Rc<Viewer>,
+    tab: Rc<Tab>,
+    /// Where the tab was last seen in the bar, to find its neighbour when it closes.
+    position: usize,
+    mirror: Mirror,
+    /// They follow the next state that is sent.
+    answers: Vec<Update>,
+    pacer: Pacer,
+}
+
+pub async fn handle(
+    attach: Attach,
+    daemon: &'static Daemon,
+    client: &mut Connection,
+) -> anyhow::Result<Reply> {
+    let is_own_terminal =
+        daemon.running_jobs().iter().filter_map(|job| job.pty()).any(|pty| pty.name == attach.tty);
+    if is_own_terminal || daemon.enclosing_job(&attach.origin).is_some() {
+        bail!(
+            "this terminal is inside Kward, which would show itself; use /tab N, or attach from another terminal"
+        );
+    }
+    let tab = match (&attach.target, daemon.last_used_tab()) {
+        (Target::Tab(reference), _) => daemon.tab(reference)?,
+        (Target::LastUsed, Some(tab)) => tab,
+        (Target::LastUsed | Target::ThisFolder, _) => daemon.tab_of_folder(&attach.origin.cwd)?,
+    };
+    let viewer = Rc::new(Viewer::new(attach.size.clamped()));
+    tab.join(&viewer);
+    let (mirror, pacer) = (Mirror::default(), Pacer::new());
+    let mut session = Session {
+        daemon,
+        origin: attach.origin,
+        viewer,
+        tab,
+        position: 1,
+        mirror,
+        answers: Vec::new(),
+        pacer,
+    };
+    client.outgoing.queue(&Reply::Done)?;
+    let reason = session.serve(client).await.unwrap_or_else(|error| error.to_string());
+    drop(session);
+    _ = timeout(FAREWELL, client.send(&[Update::Closed(reason)].as_slice())).await;
+    client.outgoing.close().await;
+    Ok(Reply::Done)
+}
+
+impl Session {
+    /// Returns why the session ends.
+    async fn serve(&mut self, client: &mut Connection) -> std::io::Result<String> {
+        let viewer = self.viewer.clone();
+        let mut tabs_changed = self.daemon.tabs_changed.subscribe();
+        let (mut is_urgent, mut frame_at) = (true, None::<Instant>);
+        let mut has_output = false;
+        loop {
+            if self.daemon.is_stopping.get() {
+                return Ok("the daemon has stopped".into());
+            }
+            if self.tab.closed.is_cancelled() && !self.move_to_neighbour() {
+                return Ok("the last tab was closed".into());
+            }
+            if has_output && !is_urgent {
+                frame_at = self.pacer.delay(self.mirror.is_mid_update(&self.tab));
+                is_urgent = frame_at.is_none();
+            }
+            // Nothing is queued behind a slow client: it gets the state of the moment it catches up.
+            if is_urgent {
+                (is_urgent, has_output, frame_at) = (false, false, None);
+                let updates = self.updates();
+                if !updates.is_empty() {
+                    client.outgoing.queue(&updates)?;
+                }
+            }
+            loop {
+                let is_idle = client.outgoing.is_empty();
+                tokio::select! {
+                    biased;
+                    flushed = client.outgoing.flush(), if !is_idle => flushed?,
+                    action = client.incoming.receive(), if self.answers.len() < MAX_ANSWERS => is_urgent |= self.act(action?).await,
+                    () = viewer.urgent.notified() => is_urgent = true,
+                    _ = tabs_changed.changed() => is_urgent = true,
+                    () = viewer.output.notified(), if !has_output => has_output = true,
+                    () = async { sleep_until(frame_at.unwrap_or_else(Instant::now)).await }, if frame_at.is_some() => frame_at = None,
+                }
+                if client.outgoing.is_empty() {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Returns whether the client is owed an update now.
+    async fn act(&mut self, action: Action) -> bool {
+        let tab = self.tab.clone();
+        match action {
+            Action::Command(command) => {
+                let outcome = self.command(command).await.map_err(|error| format!("{error:#}"));
+                self.answers.push(Update::Outcome(outcome));
+            }
+            Action::Keys(job, keys) => {
+                if let Ok(Err(error)) = self.daemon.job(job).map(|job| job.type_keys(&keys)) {
+                    self.answers.push(Update::Notice(error.to_string()));
+                }
+                self.pacer.typed();
+                tab.typed(&self.viewer);
+            }
+            Action::Typed => tab.typed(&self.viewer),
+            Action::Draft(draft) => drop(tab.draft.replace(draft)),
+            Action::Resize(size) => {
+                self.viewer.size.set(size.clamped());
+                tab.follow_size();
+            }
+            Action::Outer(outer) => self.daemon.outer.set(outer),
+            Action::FetchLines(job, lines) => self.answers.extend(mirror::lines(&tab, job, lines)),
+            Action::FetchScrollback(job) => self.answers.extend(mirror::scrollback(&tab, job)),
+            Action::FetchOlderCards => self.mirror.wants_older_cards = true,
+            Action::Hidden(jobs) => {
+                self.mirror.hidden = jobs;
+                return true;
+            }
+        }
+        !self.answers.is_empty() || self.mirror.wants_older_cards
+    }
+
+    fn updates(&mut self) -> Vec<Update> {
+        self.position = self.daemon.position(self.tab.id).unwrap_or(self.position);
+        let mut updates = self.mirror.updates(&self.tab, &self.viewer);
+        updates.extend(self.viewer.alerts.take().into_iter().map(Update::Alert));
+        updates.extend(
+            Some(self.viewer.unread.take()).filter(|text| !text.is_empty()).map(Update::Unread),
+        );
+        updates.append(&mut self.answers);
+        updates
+    }
+
+    fn switch_to(&mut self, tab: Rc<Tab>) {
+        if tab.id != self.tab.id {
+            self.tab.leave(&self.viewer);
+            self.tab.return_to_composer(self.viewer.unread.take());
+            tab.join(&self.viewer);
+            self.tab = tab;
+            // Lines of the other tab's jobs are of no use now.
+            self.answers
+                .retain(|answer| !matches!(answer, Update::Lines(..) | Update::Scrollback(..)));
+        }
+    }
+
+    fn move_to_neighbour(&mut self) -> bool {
+        let tabs = self.daemon.tabs.borrow();
+        let neighbour = tabs.get(self.position - 1).or(tabs.last()).cloned();
+        drop(tabs);
+        neighbour.map(|tab| self.switch_to(tab)).is_some()
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.tab.leave(&self.viewer);
+    }
+}

@@ -1,0 +1,191 @@
+//! `kward logs`, and the output of `kward run`.
+
+mod preview;
+mod reader;
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::rc::Rc;
+use std::time::Duration;
+
+use kward_proto::job::Privacy;
+use kward_proto::request::{Follow, Logs, Reply};
+use kward_proto::screen::Screen;
+use tokio::time::{Instant, sleep_until, timeout_at};
+
+use super::connection::Connection;
+use super::pacer::Pacer;
+use crate::daemon::Daemon;
+use crate::job::{Job, line_offset};
+use preview::Preview;
+use reader::{Piece, Reader};
+
+pub const WITHHELD: &str = "output that followed typing is private, and was withheld";
+
+/// How long a line stays on the screen before a follower gets it, in case it is redrawn at once.
+const PREVIEW_AFTER: Duration = Duration::from_millis(40);
+
+struct Stream<'a> {
+    job: &'a Job,
+    client: &'a mut Connection,
+    reader: Reader,
+    preview: Preview,
+    wanted: Range<u64>,
+    is_mid_line: bool,
+}
+
+pub async fn handle(logs: Logs, daemon: &Daemon, client: &mut Connection) -> anyhow::Result<Reply> {
+    let job = daemon.job(logs.job)?;
+    let total = {
+        let mut output = job.output.borrow_mut();
+        output.public_screen_lines(false).matches('\n').count() as u64
+            + output.public_ring().kept().end
+    };
+    let first = logs.last.map_or(0, |last| total.saturating_sub(last));
+    let wanted = first..if logs.follow == Follow::No { total } else { u64::MAX };
+    let reader = Reader::near(first, &job.output).await;
+    let mut stream = Stream {
+        job: &job,
+        client,
+        reader,
+        preview: Preview::default(),
+        wanted,
+        is_mid_line: false,
+    };
+    match logs.follow {
+        Follow::Screen if !job.policy.has_private_output => stream.follow_screen().await?,
+        Follow::Screen | Follow::Lines => stream.follow_lines().await?,
+        Follow::No => {}
+    }
+    stream.send_all(false).await?;
+
+    if job.policy.is_logged && !job.is_running() {
+        daemon.logs.flushed().await;
+    }
+    let info = job.info();
+    let withheld = (info.privacy != Privacy::Public).then(|| WITHHELD.to_owned());
+    for note in withheld.into_iter().chain(info.notes) {
+        client.send(&Reply::Note(note)).await?;
+    }
+    job.mark_seen();
+    Ok(info.exit_code.map_or(Reply::Done, |exit_code| Reply::Ended { exit_code }))
+}
+
+impl Stream<'_> {
+    async fn follow_lines(&mut self) -> anyhow::Result<()> {
+        let job = self.job;
+        let mut preview_at = Some(Instant::now() + PREVIEW_AFTER);
+        while job.is_running() {
+            // Made first, so that no news is missed while the client is written to.
+            let news = job.news.notified();
+            match preview_at.take_if(|at| *at <= Instant::now()) {
+                Some(_) => self.send_all(true).await?,
+                None => self.catch_up().await?,
+            }
+            match preview_at {
+                Some(at) => _ = self.client.unless_gone(timeout_at(at, news)).await?,
+                None => {
+                    self.client.unless_gone(news).await?;
+                    preview_at = Some(Instant::now() + PREVIEW_AFTER);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn follow_screen(&mut self) -> anyhow::Result<()> {
+        let job = self.job;
+        let alerts = Rc::new(RefCell::default());
+        job.alerts.replace(Rc::downgrade(&alerts));
+        let (mut pacer, mut copy) = (Pacer::new(), None::<Screen>);
+        while job.is_running() {
+            let news = job.news.notified();
+            self.catch_up().await?;
+            let delay = pacer.delay(job.output.borrow().is_mid_update());
+            if let Some(until) = delay {
+                self.client.unless_gone(sleep_until(until)).await?;
+                continue;
+            }
+            let change = job.output.borrow_mut().update_screen(&mut copy);
+            self.catch_up().await?;
+            for reply in change
+                .map(Reply::Screen)
+                .into_iter()
+                .chain(alerts.take().into_iter().map(Reply::Alert))
+            {
+                self.client.send(&reply).await?;
+            }
+            self.client.unless_gone(news).await?;
+        }
+        for alert in alerts.take() {
+            self.client.send(&Reply::Alert(alert)).await?;
+        }
+        Ok(())
+    }
+
+    /// Sends what has left the screen.
+    async fn catch_up(&mut self) -> anyhow::Result<()> {
+        while let line = self.reader.at.line
+            && line < self.wanted.end
+            && let Some(piece) = self.reader.next(&self.job.output).await
+        {
+            match piece {
+                Piece::Text(text) => {
+                    let text = self.preview.without_sent(self.within_wanted(text, line));
+                    self.send(text).await?;
+                }
+                Piece::Gap { .. } if self.reader.at.line < self.wanted.start => {}
+                Piece::Gap { lines, is_in_log } => {
+                    self.preview = Preview::default();
+                    let lines = lines.min(self.reader.at.line - self.wanted.start);
+                    let line_end = if self.is_mid_line { "\x1b[0m\n" } else { "" };
+                    if is_in_log {
+                        self.send(
+                            format!("{line_end}[kward: the log leaves out {lines} lines here]\n")
+                                .into(),
+                        )
+                        .await?;
+                    } else {
+                        self.send(line_end.into()).await?;
+                        self.client
+                            .send(&Reply::Note(format!("{lines} earlier lines were not kept")))
+                            .await?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends what has left the screen, and then the lines on it.
+    async fn send_all(&mut self, completed_only: bool) -> anyhow::Result<()> {
+        loop {
+            self.catch_up().await?;
+            let (lines, first_line) = {
+                let mut output = self.job.output.borrow_mut();
+                (output.public_screen_lines(completed_only), output.public_ring().kept().end)
+            };
+            // Looking at the screen passes on the lines that a flood has left above it.
+            if self.reader.at.line >= first_line.min(self.wanted.end) {
+                let new = self.preview.extend(&self.within_wanted(lines.into(), first_line));
+                return self.send(new).await;
+            }
+        }
+    }
+
+    fn within_wanted(&self, mut text: Vec<u8>, first_line: u64) -> Vec<u8> {
+        if self.wanted.end != u64::MAX {
+            text.truncate(line_offset(&text, self.wanted.end.saturating_sub(first_line)));
+        }
+        text.drain(..line_offset(&text, self.wanted.start.saturating_sub(first_line)));
+        text
+    }
+
+    async fn send(&mut self, text: Vec<u8>) -> anyhow::Result<()> {
+        if let Some(&last) = text.last() {
+            self.is_mid_line = last != b'\n';
+            self.client.send(&Reply::Output(text)).await?;
+        }
+        Ok(())
+    }
+}

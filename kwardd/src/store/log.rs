@@ -1,0 +1,92 @@
+//! One job's log, as its task sees it: appending never waits for the disk.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::logs::Logs;
+use super::segments::{Mark, Segments};
+
+/// Output is handed to the disk thread in pieces of this size, or sooner when the job goes quiet.
+const BATCH: usize = 256 << 10;
+
+pub struct Log {
+    logs: &'static Logs,
+    files: Arc<Files>,
+    /// Where `unwritten` starts.
+    handed_over: Mark,
+    unwritten: Vec<u8>,
+}
+
+struct Files {
+    segments: Mutex<Segments>,
+    is_incomplete: AtomicBool,
+}
+
+impl Files {
+    fn segments(&self) -> MutexGuard<'_, Segments> {
+        self.segments.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Log {
+    pub(super) fn new(logs: &'static Logs, segments: Segments) -> Self {
+        let files = Arc::new(Files {
+            segments: Mutex::new(segments),
+            is_incomplete: AtomicBool::new(false),
+        });
+        Self { logs, files, handed_over: Mark::default(), unwritten: Vec::new() }
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) {
+        self.unwritten.extend_from_slice(bytes);
+        if self.unwritten.len() >= BATCH {
+            self.flush();
+            self.unwritten.reserve(BATCH + BATCH / 4);
+        }
+    }
+
+    pub fn flush(&mut self) {
+        let (at, bytes, files) =
+            (self.handed_over, std::mem::take(&mut self.unwritten), self.files.clone());
+        self.handed_over.advance(&bytes);
+        let accepted = bytes.is_empty()
+            || self.logs.write(bytes.len(), move || {
+                if files.segments().append(at, &bytes).is_err() {
+                    files.is_incomplete.store(true, Ordering::Relaxed);
+                }
+            });
+        self.files.is_incomplete.fetch_or(!accepted, Ordering::Relaxed);
+    }
+
+    pub fn is_incomplete(&self) -> bool {
+        self.files.is_incomplete.load(Ordering::Relaxed)
+    }
+
+    pub fn end_offset(&self) -> u64 {
+        self.handed_over.offset + self.unwritten.len() as u64
+    }
+
+    /// The next bytes from `offset` on, after the mark at which they resume if there is a gap.
+    /// `None` if the disk does not have them.
+    pub fn read(
+        &self,
+        offset: u64,
+    ) -> impl Future<Output = Option<(Option<Mark>, Vec<u8>)>> + use<> {
+        let in_memory = offset
+            .checked_sub(self.handed_over.offset)
+            .map(|skip| self.unwritten[skip as usize..].to_vec());
+        let (logs, files) = (self.logs, self.files.clone());
+        async move {
+            match in_memory {
+                Some(bytes) => Some((None, bytes)),
+                None => logs.ask(move || files.segments().read(offset).ok()).await?,
+            }
+        }
+    }
+
+    /// A place from which reading soon comes to the line.
+    pub fn before_line(&self, line: u64) -> impl Future<Output = Mark> + use<> {
+        let (logs, files) = (self.logs, self.files.clone());
+        async move { logs.ask(move || files.segments().before_line(line)).await.unwrap_or_default() }
+    }
+}

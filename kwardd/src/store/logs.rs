@@ -1,0 +1,177 @@
+//! The folder of logs, and the one thread that touches it. Work on it is done in the order asked.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
+
+use kward_proto::config;
+use kward_proto::ids::{JobId, TabId};
+use tokio::sync::oneshot;
+
+use super::log::Log;
+use super::segments::Segments;
+
+const MB: u64 = 1_000_000;
+/// Output that may wait for a slow disk. Past it a log gets a gap, since its job must not wait.
+const MAX_BACKLOG: usize = 64 << 20;
+/// The folder is read again only after this much growth or time, since it may hold many files.
+const SWEEP_AFTER_BYTES: usize = 100_000;
+const SWEEP_AFTER: Duration = Duration::from_secs(3600);
+
+type Work = Box<dyn FnOnce() + Send>;
+
+pub struct Logs {
+    folder: PathBuf,
+    work: mpsc::Sender<Work>,
+    backlog: Arc<AtomicUsize>,
+    written_since_sweep: Cell<usize>,
+    swept_at: Cell<SystemTime>,
+}
+
+impl Logs {
+    pub fn new(folder: PathBuf) -> io::Result<Self> {
+        let (work, queue) = mpsc::channel::<Work>();
+        std::thread::Builder::new()
+            .name("disk".into())
+            .spawn(move || queue.into_iter().for_each(|work| work()))?;
+        Ok(Self {
+            folder,
+            work,
+            backlog: Arc::default(),
+            written_since_sweep: Cell::new(0),
+            swept_at: Cell::new(SystemTime::UNIX_EPOCH),
+        })
+    }
+
+    pub fn create(&'static self, tab: TabId, job: JobId, limits: &config::Logs) -> Log {
+        let max_bytes = u64::from(limits.max_mb.get()) * MB / 2;
+        Log::new(self, Segments::new(self.tab_folder(tab), job, max_bytes))
+    }
+
+    pub fn remove_tab(&self, tab: TabId) {
+        let folder = self.tab_folder(tab);
+        self.run(move || _ = fs::remove_dir_all(folder));
+    }
+
+    /// Removes logs that are too old or too many, other than those of `running` jobs.
+    pub fn sweep_if_due(&self, limits: &config::Logs, running: impl FnOnce() -> Vec<JobId>) {
+        let is_recent = self.swept_at.get().elapsed().is_ok_and(|age| age < SWEEP_AFTER);
+        if is_recent && self.written_since_sweep.get() < SWEEP_AFTER_BYTES {
+            return;
+        }
+        self.swept_at.set(SystemTime::now());
+        self.written_since_sweep.set(0);
+        let max_age = Duration::from_hours(24) * limits.max_days.get();
+        let (folder, max_bytes, running) =
+            (self.folder.clone(), u64::from(limits.max_mb.get()) * MB, running());
+        self.run(move || sweep(&folder, max_bytes, max_age, &running));
+    }
+
+    /// Completes when all that was asked before is done.
+    pub async fn flushed(&self) {
+        self.ask(|| ()).await;
+    }
+
+    /// Returns whether the backlog had room for the write.
+    pub(super) fn write(&self, size: usize, write: impl FnOnce() + Send + 'static) -> bool {
+        if self.backlog.load(Ordering::Relaxed) > MAX_BACKLOG {
+            return false;
+        }
+        self.written_since_sweep.update(|written| written + size);
+        self.backlog.fetch_add(size, Ordering::Relaxed);
+        let backlog = self.backlog.clone();
+        self.run(move || {
+            write();
+            backlog.fetch_sub(size, Ordering::Relaxed);
+        });
+        true
+    }
+
+    pub(super) async fn ask<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Option<T> {
+        let (reply, answer) = oneshot::channel();
+        self.run(move || _ = reply.send(work()));
+        answer.await.ok()
+    }
+
+    fn run(&self, work: impl FnOnce() + Send + 'static) {
+        _ = self.work.send(Box::new(work));
+    }
+
+    fn tab_folder(&self, tab: TabId) -> PathBuf {
+        self.folder.join(tab.0.to_string())
+    }
+}
+
+#[derive(Default)]
+struct Found {
+    files: Vec<PathBuf>,
+    bytes: u64,
+    modified: Option<SystemTime>,
+}
+
+fn sweep(folder: &Path, max_bytes: u64, max_age: Duration, running: &[JobId]) {
+    let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut logs = BTreeMap::<JobId, Found>::new();
+    for file in entries(folder).flat_map(|tab| entries(&tab.path())) {
+        let job = file.file_name().to_str().and_then(|name| name.split_once('.')?.0.parse().ok());
+        if let (Some(job), Ok(metadata)) = (job, file.metadata()) {
+            let log = logs.entry(job).or_default();
+            log.files.push(file.path());
+            log.bytes += metadata.len();
+            log.modified = log.modified.max(metadata.modified().ok());
+        }
+    }
+    let mut total: u64 = logs.values().map(|log| log.bytes).sum();
+    let mut logs: Vec<_> = logs.into_iter().collect();
+    logs.sort_by_key(|(_, log)| log.modified);
+    // The newest log stays, whatever its size or age.
+    logs.pop();
+    for (_, log) in logs.into_iter().filter(|(job, _)| !running.contains(job)) {
+        let age = log.modified.and_then(|modified| modified.elapsed().ok()).unwrap_or_default();
+        if total > max_bytes || age > max_age {
+            total -= log.bytes;
+            log.files.iter().for_each(|file| _ = fs::remove_file(file));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn old_and_surplus_logs_go_but_running_ones_and_the_newest_stay() {
+        let folder = tempfile::tempdir().unwrap();
+        let tab = folder.path().join("1");
+        fs::create_dir(&tab).unwrap();
+        for (name, hours) in [
+            ("1.log", 50),
+            ("2.log", 40),
+            ("3.log", 4),
+            ("3.9-1.log", 3),
+            ("4.log", 2),
+            ("5.log", 1),
+        ] {
+            let file = fs::File::create(tab.join(name)).unwrap();
+            file.set_len(10).unwrap();
+            file.set_modified(SystemTime::now() - Duration::from_hours(hours)).unwrap();
+        }
+        let left_after = |max_bytes| {
+            sweep(folder.path(), max_bytes, Duration::from_hours(24), &[JobId(1)]);
+            let mut names: Vec<_> =
+                fs::read_dir(&tab).unwrap().map(|file| file.unwrap().file_name()).collect();
+            names.sort();
+            names
+        };
+        assert_eq!(left_after(100), ["1.log", "3.9-1.log", "3.log", "4.log", "5.log"]);
+        assert_eq!(left_after(40), ["1.log", "4.log", "5.log"]);
+        assert_eq!(left_after(1), ["1.log", "5.log"]);
+    }
+}

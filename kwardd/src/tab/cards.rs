@@ -1,0 +1,66 @@
+//! A tab's jobs, and the limits on what ended ones may keep.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+
+use kward_proto::ids::JobId;
+use kward_proto::tab::Activity;
+
+use crate::job::Job;
+
+const MAX_CARDS: usize = 20_000;
+/// Compressed output of a tab's ended jobs. Past it, the oldest keep only their last lines.
+const MAX_ENDED_BYTES: usize = 32 << 20;
+const FINAL_LINES: u64 = 20;
+
+#[derive(Default)]
+pub struct Cards {
+    pub all: BTreeMap<JobId, Rc<Job>>,
+    pub running: BTreeMap<JobId, Rc<Job>>,
+    pub unseen: BTreeMap<JobId, Rc<Job>>,
+    /// Ended jobs that have private output.
+    pub private: BTreeMap<JobId, Rc<Job>>,
+    pub activity: Activity,
+    /// Ended jobs that still have their whole ring, oldest first, with its size.
+    whole: VecDeque<(JobId, usize)>,
+    whole_bytes: usize,
+}
+
+impl Cards {
+    pub fn count(&mut self, job: &Rc<Job>, before: Activity) {
+        let now = job.activity();
+        self.activity = self.activity.replace(before, now);
+        for (set, count) in [(&mut self.running, now.running), (&mut self.unseen, now.unseen)] {
+            if count > 0 {
+                set.insert(job.id, job.clone())
+            } else {
+                set.remove(&job.id)
+            };
+        }
+    }
+
+    /// Takes note of an ended job's memory. Returns the jobs that were cut short to make room.
+    pub fn retire(&mut self, job: &Job) -> Vec<JobId> {
+        let bytes = job.output.borrow().memory();
+        self.whole.push_back((job.id, bytes));
+        self.whole_bytes += bytes;
+        let mut cut = Vec::new();
+        while (self.whole_bytes > MAX_ENDED_BYTES || self.whole.len() > MAX_CARDS)
+            && let Some((id, bytes)) = self.whole.pop_front()
+        {
+            self.whole_bytes -= bytes;
+            self.all.get(&id).inspect(|job| job.output.borrow_mut().keep_only(FINAL_LINES));
+            cut.push(id);
+        }
+        cut
+    }
+
+    /// The oldest ended job, if there are too many.
+    pub fn surplus(&self) -> Option<Rc<Job>> {
+        self.all
+            .values()
+            .take_while(|_| self.all.len() > MAX_CARDS)
+            .find(|job| !job.is_running())
+            .cloned()
+    }
+}

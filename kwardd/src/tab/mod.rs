@@ -1,0 +1,294 @@
+//! A tab: a workspace folder, a transcript of jobs, and at most one persistent shell.
+
+mod cards;
+mod viewer;
+
+use std::cell::{Cell, Ref, RefCell};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::Instant;
+
+use anyhow::bail;
+use kward_proto::ids::{JobId, TabId, TabRef};
+use kward_proto::job::Privacy;
+use kward_proto::screen::{Alert, Size};
+use kward_proto::tab::{Activity, Draft, Mode, TabInfo};
+use kward_proto::text;
+use tokio_util::sync::CancellationToken;
+
+use crate::daemon::Daemon;
+use crate::job::Job;
+use crate::shell::Shell;
+use cards::Cards;
+pub use viewer::Viewer;
+
+const MAX_NAME_CHARS: usize = 64;
+
+pub struct Tab {
+    pub id: TabId,
+    pub daemon: &'static Daemon,
+    pub workspace: PathBuf,
+    pub shell: Shell,
+    pub draft: RefCell<Draft>,
+    pub closed: CancellationToken,
+    name: RefCell<String>,
+    mode: Cell<Mode>,
+    foreground: Cell<Option<JobId>>,
+    last_used: Cell<Instant>,
+    size: Cell<Size>,
+    cards: RefCell<Cards>,
+    /// The one whose size the jobs follow is last.
+    viewers: RefCell<Vec<Rc<Viewer>>>,
+}
+
+impl Tab {
+    pub fn new(daemon: &'static Daemon, id: TabId, workspace: &Path) -> Self {
+        let folder = workspace.file_name().map_or("/".into(), |name| name.to_string_lossy());
+        let folder: String = text::printable(&folder).chars().take(MAX_NAME_CHARS).collect();
+        let is_taken =
+            |name: &String| daemon.tabs.borrow().iter().any(|tab| *tab.name.borrow() == *name);
+        let mut names =
+            [folder.clone()].into_iter().chain((2..).map(|number| format!("{folder}-{number}")));
+        Self {
+            id,
+            daemon,
+            workspace: workspace.into(),
+            shell: Shell::new(workspace.into()),
+            draft: RefCell::default(),
+            closed: CancellationToken::new(),
+            name: RefCell::new(names.find(|name| !is_taken(name)).unwrap_or_default()),
+            mode: Cell::default(),
+            foreground: Cell::new(None),
+            last_used: Cell::new(Instant::now()),
+            size: Cell::new(Size::DEFAULT),
+            cards: RefCell::default(),
+            viewers: RefCell::default(),
+        }
+    }
+
+    pub fn info(&self) -> TabInfo {
+        TabInfo {
+            id: self.id,
+            name: self.name(),
+            workspace: self.workspace.clone(),
+            mode: self.mode.get(),
+            shell_cwd: self.shell.cwd(),
+            foreground: self.foreground.get(),
+            activity: self.activity(),
+        }
+    }
+
+    pub fn name(&self) -> String {
+        self.name.borrow().clone()
+    }
+
+    pub fn rename(&self, name: &str) -> anyhow::Result<()> {
+        if name.is_empty() || name.chars().count() > MAX_NAME_CHARS || text::printable(name) != name
+        {
+            bail!("a tab's name is 1 to {MAX_NAME_CHARS} printable characters");
+        }
+        if !matches!(TabRef::from(name), TabRef::Name(_)) {
+            bail!("{name} would read as a tab's number or id; add a letter");
+        }
+        self.name.replace(name.into());
+        self.changed();
+        Ok(())
+    }
+
+    pub fn set_mode(&self, mode: Mode) {
+        self.mode.set(mode);
+        self.changed();
+    }
+
+    pub fn foreground(&self) -> Option<JobId> {
+        self.foreground.get()
+    }
+
+    pub fn set_foreground(&self, job: Option<JobId>) {
+        self.foreground.set(job);
+        self.changed();
+    }
+
+    pub fn last_used(&self) -> Instant {
+        self.last_used.get()
+    }
+
+    /// The size that jobs have in this tab.
+    pub fn size(&self) -> Size {
+        self.size.get()
+    }
+
+    pub fn activity(&self) -> Activity {
+        self.cards.borrow().activity
+    }
+
+    pub fn cards(&self) -> Ref<'_, Cards> {
+        self.cards.borrow()
+    }
+
+    pub fn running_jobs(&self) -> Vec<Rc<Job>> {
+        self.cards().running.values().cloned().collect()
+    }
+
+    /// The job that occupies the persistent shell.
+    pub fn shell_job(&self) -> Option<Rc<Job>> {
+        self.cards().running.values().find(|job| job.policy.in_tab_shell).cloned()
+    }
+
+    pub fn is_unused(&self) -> bool {
+        self.cards().all.is_empty() && self.viewers.borrow().is_empty()
+    }
+
+    pub fn changed(&self) {
+        self.daemon.tabs_changed.send_replace(());
+    }
+
+    pub fn add(&self, job: &Rc<Job>) {
+        // The tab may have closed while the job's process was being started.
+        if !self.closed.is_cancelled() {
+            self.daemon.jobs.borrow_mut().insert(job.id, job.clone());
+            self.cards.borrow_mut().all.insert(job.id, job.clone());
+        }
+        self.activity_changed(job, Activity::default());
+        let surplus = self.cards().surplus();
+        surplus.inspect(|job| self.remove(job));
+    }
+
+    pub fn activity_changed(&self, job: &Rc<Job>, before: Activity) {
+        if self.closed.is_cancelled() {
+            return;
+        }
+        self.cards.borrow_mut().count(job, before);
+        if !job.is_running() && self.foreground.get() == Some(job.id) {
+            self.foreground.set(None);
+        }
+        if before.running != job.activity().running {
+            self.card_changed(job.id);
+        }
+        self.changed();
+    }
+
+    /// Takes over an ended job whose output is complete.
+    pub fn retire(&self, job: &Rc<Job>) {
+        let mut cards = self.cards.borrow_mut();
+        if cards.all.contains_key(&job.id) {
+            if job.output.borrow().privacy() != Privacy::Public {
+                cards.private.insert(job.id, job.clone());
+            }
+            cards.retire(job).into_iter().for_each(|id| self.card_changed(id));
+        }
+    }
+
+    fn remove(&self, job: &Rc<Job>) {
+        job.mark_seen();
+        let mut cards = self.cards.borrow_mut();
+        cards.all.remove(&job.id);
+        cards.private.remove(&job.id);
+        self.daemon.jobs.borrow_mut().remove(&job.id);
+        self.card_changed(job.id);
+    }
+
+    /// Removes the ended jobs whose output is not stored.
+    pub fn clear(&self) {
+        let is_transient = |job: &&Rc<Job>| !job.is_running() && !job.policy.is_logged;
+        let transient: Vec<_> = self.cards().all.values().filter(is_transient).cloned().collect();
+        transient.iter().for_each(|job| self.remove(job));
+    }
+
+    /// Ends the tab's jobs and shell, and deletes its logs.
+    pub fn close(&self) {
+        self.closed.cancel();
+        for (id, job) in self.cards.take().all {
+            self.daemon.jobs.borrow_mut().remove(&id);
+            job.output.borrow_mut().log = None;
+        }
+        self.daemon.logs.remove_tab(self.id);
+    }
+
+    /// Folds away the private output that the user has seen.
+    pub fn moved_on(&self) {
+        let cards = self.cards();
+        let shown =
+            cards.private.values().filter(|job| job.is_seen() && !job.output.borrow().is_folded);
+        shown.for_each(|job| job.set_folded(true));
+    }
+
+    pub fn toggle_private_output(&self) -> anyhow::Result<()> {
+        let cards = self.cards();
+        if cards.private.is_empty() {
+            bail!("no ended job in this tab has private output");
+        }
+        let fold = cards.private.values().all(|job| !job.output.borrow().is_folded);
+        cards.private.values().for_each(|job| job.set_folded(fold));
+        Ok(())
+    }
+
+    pub fn join(&self, viewer: &Rc<Viewer>) {
+        viewer.has_typed.set(false);
+        let mut viewers = self.viewers.borrow_mut();
+        let before_typists = viewers.partition_point(|other| !other.has_typed.get());
+        viewers.insert(before_typists, viewer.clone());
+        drop(viewers);
+        self.last_used.set(Instant::now());
+        self.follow_size();
+    }
+
+    pub fn leave(&self, viewer: &Rc<Viewer>) {
+        self.viewers.borrow_mut().retain(|other| !Rc::ptr_eq(other, viewer));
+        self.moved_on();
+        self.follow_size();
+    }
+
+    /// A key was pressed in this tab.
+    pub fn typed(&self, viewer: &Rc<Viewer>) {
+        viewer.has_typed.set(true);
+        self.viewers.borrow_mut().sort_by_key(|other| Rc::ptr_eq(other, viewer));
+        self.last_used.set(Instant::now());
+        self.follow_size();
+        let unseen: Vec<_> = self.cards().unseen.values().cloned().collect();
+        unseen.iter().for_each(Job::mark_seen);
+    }
+
+    pub fn follow_size(&self) {
+        let size = self.viewers.borrow().last().map(|viewer| viewer.size.get());
+        if let Some(size) = size.filter(|size| *size != self.size.replace(*size)) {
+            self.running_jobs().iter().for_each(|job| job.follow_tab_size(size));
+        }
+    }
+
+    pub fn card_changed(&self, job: JobId) {
+        for viewer in self.viewers.borrow().iter() {
+            viewer.changed_cards.borrow_mut().insert(job);
+            viewer.urgent.notify_one();
+        }
+    }
+
+    pub fn output_changed(&self, job: JobId) {
+        for viewer in self.viewers.borrow().iter() {
+            if viewer.changed_output.borrow_mut().insert(job) {
+                viewer.output.notify_one();
+            }
+        }
+    }
+
+    pub fn alert(&self, alert: Alert) {
+        if let Some(viewer) = self.viewers.borrow().last() {
+            alert.replace_in(&mut viewer.alerts.borrow_mut());
+            viewer.output.notify_one();
+        }
+    }
+
+    pub fn return_to_composer(&self, text: String) {
+        match self.viewers.borrow().last() {
+            Some(viewer) => {
+                viewer.unread.borrow_mut().push_str(&text);
+                viewer.urgent.notify_one();
+            }
+            None => {
+                let mut draft = self.draft.borrow_mut();
+                draft.text.push_str(text.trim_end_matches('\n'));
+                draft.cursor = draft.text.len();
+            }
+        }
+    }
+}

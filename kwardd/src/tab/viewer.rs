@@ -1,0 +1,36 @@
+//! A client's place in a tab: what the tab has to tell it.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+
+use kward_proto::ids::JobId;
+use kward_proto::screen::{Alert, Size};
+use tokio::sync::Notify;
+
+/// It records that jobs changed, not how, so a client that falls behind costs no memory.
+pub struct Viewer {
+    pub size: Cell<Size>,
+    pub has_typed: Cell<bool>,
+    pub changed_cards: RefCell<BTreeSet<JobId>>,
+    pub changed_output: RefCell<BTreeSet<JobId>>,
+    pub alerts: RefCell<Vec<Alert>>,
+    pub unread: RefCell<String>,
+    /// For all but output, which is paced.
+    pub urgent: Notify,
+    pub output: Notify,
+}
+
+impl Viewer {
+    pub fn new(size: Size) -> Self {
+        Self {
+            size: Cell::new(size),
+            has_typed: Cell::new(false),
+            changed_cards: RefCell::default(),
+            changed_output: RefCell::default(),
+            alerts: RefCell::default(),
+            unread: RefCell::default(),
+            urgent: Notify::new(),
+            output: Notify::new(),
+        }
+    }
+}

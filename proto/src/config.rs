@@ -1,0 +1,157 @@
+//! The config file. Client and daemon each read it when they need it, so edits need no restart.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+type Unknown = BTreeMap<String, IgnoredAny>;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, expecting = "an object of settings")]
+pub struct Config {
+    /// Keys by action. `null` unbinds the action.
+    pub keys: BTreeMap<String, Option<KeyNames>>,
+    pub jobs: Jobs,
+    pub logs: Logs,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a key such as \"alt+t\", a list of keys, or null")]
+pub enum KeyNames {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl KeyNames {
+    pub fn as_slice(&self) -> &[String] {
+        match self {
+            Self::One(name) => std::slice::from_ref(name),
+            Self::Many(names) => names,
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, expecting = "an object of job settings")]
+pub struct Jobs {
+    pub max_running: NonZero<u32>,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+impl Default for Jobs {
+    fn default() -> Self {
+        Self { max_running: const { NonZero::new(256).unwrap() }, unknown: Unknown::new() }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, expecting = "an object of log settings")]
+pub struct Logs {
+    /// For all logs together. One log may take half of it.
+    pub max_mb: NonZero<u32>,
+    pub max_days: NonZero<u32>,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+impl Default for Logs {
+    fn default() -> Self {
+        Self {
+            max_mb: const { NonZero::new(100).unwrap() },
+            max_days: const { NonZero::new(7).unwrap() },
+            unknown: Unknown::new(),
+        }
+    }
+}
+
+/// A config file as read. Defaults stand in for whatever is wrong with it, so that a typo never
+/// locks anyone out of running work.
+#[derive(Debug, Default)]
+pub struct ConfigFile {
+    pub config: Config,
+    /// Each names the file, the line and the cause.
+    pub problems: Vec<String>,
+    path: PathBuf,
+    text: String,
+}
+
+impl ConfigFile {
+    pub fn load(path: &Path) -> Self {
+        let mut file = Self { path: path.into(), ..Self::default() };
+        match std::fs::read_to_string(path) {
+            Ok(text) => file.parse(text),
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => file.problems.push(format!("{}: {error}", path.display())),
+        }
+        file
+    }
+
+    /// Records a problem at the first line that holds `word` in quotes.
+    pub fn report(&mut self, word: &str, cause: &str) {
+        let quoted = format!("\"{word}\"");
+        let line = self.text.lines().position(|line| line.contains(&quoted)).unwrap_or(0) + 1;
+        self.problems.push(format!("{}:{line}: {cause}", self.path.display()));
+    }
+
+    fn parse(&mut self, text: String) {
+        self.text = text;
+        let json = self.text.trim_start_matches('\u{feff}');
+        if json.trim().is_empty() {
+            return;
+        }
+        match serde_json::from_str(json) {
+            Ok(config) => self.config = config,
+            Err(error) => {
+                let text = error.to_string();
+                let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
+                let (path, line) = (self.path.display(), error.line());
+                self.problems.push(format!("{path}:{line}: {cause}; using the default settings"));
+            }
+        }
+        let Config { unknown, jobs, logs, .. } = &mut self.config;
+        let sections = [("", unknown), ("jobs.", &mut jobs.unknown), ("logs.", &mut logs.unknown)];
+        for (section, names) in sections.map(|(section, names)| (section, std::mem::take(names))) {
+            for name in names.keys().filter(|name| *name != "$schema") {
+                self.report(name, &format!("there is no setting \"{section}{name}\""));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> ConfigFile {
+        let mut file = ConfigFile { path: "c.json".into(), ..ConfigFile::default() };
+        file.parse(text.into());
+        file
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_like_a_clean_one() {
+        let file = read("\u{feff}{\r\n\r\n\t\"logs\" : { \"max_mb\": 5 }\r\n}\r\n");
+        assert_eq!((file.config.logs.max_mb.get(), file.config.logs.max_days.get()), (5, 7));
+        assert!(file.problems.is_empty() && read(" \n").problems.is_empty());
+    }
+
+    #[test]
+    fn a_wrong_value_names_its_line() {
+        let file = read("{\n\"logs\": {\n\"max_mb\": \"big\"}}");
+        assert!(file.problems[0].starts_with("c.json:3: invalid type: string \"big\""));
+    }
+
+    #[test]
+    fn an_unknown_setting_is_reported_and_the_rest_still_counts() {
+        let file = read("{\"jobs\": {\"max_running\": 2,\n\"max_runing\": 3}}");
+        assert_eq!(file.problems, ["c.json:2: there is no setting \"jobs.max_runing\""]);
+        assert_eq!(file.config.jobs.max_running.get(), 2);
+    }
+}

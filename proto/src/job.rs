@@ -1,0 +1,84 @@
+//! Jobs, as clients see them.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{JobId, TabId};
+use crate::paths::as_bytes;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Oneoff,
+    Shell,
+    Capture,
+    Card,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Running,
+    Done,
+    Failed,
+    Stopped,
+}
+
+/// Whether a job has output that followed the user's typing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Privacy {
+    Public,
+    Shown,
+    Folded,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JobInfo {
+    pub id: JobId,
+    pub tab: TabId,
+    pub kind: Kind,
+    /// Empty for what a shell's background jobs print between commands.
+    pub command: String,
+    #[serde(with = "as_bytes")]
+    pub cwd: PathBuf,
+    pub state: State,
+    /// 128 + n after signal n.
+    pub exit_code: Option<u8>,
+    pub pid: Option<i32>,
+    pub started_at: SystemTime,
+    /// Set once the job has ended.
+    pub duration: Option<Duration>,
+    pub privacy: Privacy,
+    /// What Kward has to say about the job, such as that a limit was reached.
+    pub notes: Vec<String>,
+}
+
+impl JobInfo {
+    pub fn is_running(&self) -> bool {
+        self.state == State::Running
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.duration.unwrap_or_else(|| self.started_at.elapsed().unwrap_or_default())
+    }
+}
+
+/// What a job inherits from the client that starts it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    #[serde(with = "as_bytes")]
+    pub cwd: PathBuf,
+    pub env: Vec<(OsString, OsString)>,
+    pub umask: u32,
+}
+
+impl Origin {
+    /// The value of a variable, unless it is unset or empty.
+    pub fn var(&self, name: &str) -> Option<&OsStr> {
+        let (_, value) = self.env.iter().find(|(key, _)| key == name)?;
+        (!value.is_empty()).then_some(value)
+    }
+}

@@ -1,0 +1,21 @@
+//! What Kward's client and daemon agree on: messages, framing, paths, config and styled text.
+
+pub mod ansi;
+pub mod codec;
+pub mod config;
+pub mod ids;
+pub mod job;
+pub mod lock;
+pub mod paths;
+pub mod platform;
+pub mod preamble;
+pub mod request;
+pub mod screen;
+pub mod session;
+pub mod signals;
+pub mod style;
+pub mod tab;
+pub mod text;
+
+/// The release, which is apart from [`preamble::PROTOCOL`].
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,0 +1,53 @@
+//! The calls that differ between Linux and macOS.
+
+use std::io;
+use std::os::fd::{AsFd, RawFd};
+
+use nix::libc;
+use nix::unistd::{Pid, Uid};
+
+/// Whether the other end of a Unix socket runs as this user.
+pub fn peer_is_same_user(socket: &impl AsFd) -> io::Result<bool> {
+    #[cfg(target_os = "linux")]
+    let uid = {
+        use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
+        Uid::from_raw(getsockopt(socket, PeerCredentials)?.uid())
+    };
+    #[cfg(not(target_os = "linux"))]
+    let uid = nix::unistd::getpeereid(socket)?.0;
+    Ok(uid == Uid::effective())
+}
+
+/// Keeps every descriptor past standard error from the programs that this process starts.
+pub fn seal_inherited_descriptors() {
+    let folder = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    for fd in entries.filter_map(|entry| entry.file_name().to_str()?.parse::<RawFd>().ok()) {
+        if fd > libc::STDERR_FILENO {
+            // SAFETY: Setting a flag touches no memory, and fails cleanly on a closed descriptor.
+            unsafe { libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
+    }
+}
+
+/// Whether a process is known to be suspended, as by Ctrl+Z.
+pub fn is_suspended(pid: Pid) -> bool {
+    #[cfg(target_os = "linux")]
+    return std::fs::read(format!("/proc/{pid}/stat")).is_ok_and(|stat| {
+        memchr::memrchr(b')', &stat).is_some_and(|name_end| stat.get(name_end + 2) == Some(&b'T'))
+    });
+    #[cfg(not(target_os = "linux"))]
+    return std::process::Command::new("/bin/ps")
+        .args(["-o", "state=", "-p", &pid.to_string()])
+        .output()
+        .is_ok_and(|output| output.stdout.starts_with(b"T"));
+}
+
+/// Hands freed memory back to the system, which glibc does not do by itself.
+pub fn release_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: The call has no preconditions.
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}

@@ -1,0 +1,101 @@
+//! What the command line asks, and what the daemon replies.
+
+use std::ffi::OsString;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{JobId, TabRef};
+use crate::job::{JobInfo, Origin};
+use crate::screen::{Alert, ScreenChange, Size};
+use crate::session::Attach;
+use crate::tab::TabInfo;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Request {
+    /// After `Reply::Done`, the connection carries a [`crate::session`].
+    Attach(Attach),
+    Tabs,
+    Jobs {
+        all: bool,
+    },
+    Run(Run),
+    Logs(Logs),
+    Wait(Vec<JobId>),
+    /// Replies at once. `Wait` learns when the jobs have ended.
+    Stop(Vec<JobId>),
+    /// Replies once the job has taken the bytes.
+    Input(Input),
+    /// Makes this connection the writer of the job's piped input, which ends when it closes.
+    Pipe(JobId),
+    Resize(JobId, Size),
+    Screen(JobId),
+    Status,
+    /// Refused while any job runs.
+    Shutdown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    pub origin: Origin,
+    pub tab: Option<TabRef>,
+    pub program: Program,
+    pub size: Option<Size>,
+    /// Standard input is a pipe, for [`Request::Pipe`], instead of the job's terminal.
+    pub piped_input: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Program {
+    Argv(Vec<OsString>),
+    /// For `$SHELL -c`.
+    Line(OsString),
+    /// For the tab's persistent shell.
+    ShellLine(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Logs {
+    pub job: JobId,
+    pub last: Option<u64>,
+    pub follow: Follow,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Follow {
+    No,
+    /// Each line once it is complete.
+    Lines,
+    /// The lines that have scrolled off, and the screen below them.
+    Screen,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Input {
+    pub job: JobId,
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reply {
+    /// Names the cause and the remedy. It can stand in for any other reply.
+    Refused(String),
+    Done,
+    /// For standard error. More replies follow it.
+    Note(String),
+    Tabs(Vec<TabInfo>),
+    /// Each job with the position of its tab.
+    Jobs(Vec<(JobInfo, usize)>),
+    Started(JobId),
+    /// Styled text, cut anywhere.
+    Output(#[serde(with = "serde_bytes")] Vec<u8>),
+    Screen(ScreenChange),
+    Alert(Alert),
+    Ended {
+        exit_code: u8,
+    },
+    Status {
+        pid: i32,
+        worker_pid: i32,
+    },
+}

@@ -1,0 +1,124 @@
+//! What an attached TUI and the daemon say to each other.
+
+use std::ops::Range;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{JobId, TabId, TabRef};
+use crate::job::{JobInfo, Origin};
+use crate::screen::{Alert, Frame, Lines, OuterTerminal, Size};
+use crate::tab::{Draft, Mode, TabInfo};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attach {
+    pub origin: Origin,
+    pub target: Target,
+    pub size: Size,
+    /// The name of the client's terminal, to refuse a client that would show itself.
+    pub tty: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Target {
+    ThisFolder,
+    LastUsed,
+    Tab(TabRef),
+}
+
+/// From the client, about its active tab.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Action {
+    /// Answered by [`Update::Outcome`], after the updates that it caused.
+    Command(Command),
+    Keys(JobId, #[serde(with = "serde_bytes")] Vec<u8>),
+    /// A key was pressed, other than into a job.
+    Typed,
+    Draft(Draft),
+    Resize(Size),
+    Outer(OuterTerminal),
+    FetchLines(JobId, Range<u64>),
+    FetchOlderCards,
+    /// Asks for all of a job's lines and its screen, as they are now.
+    FetchScrollback(JobId),
+    /// The running jobs that are out of view, and so need no frames.
+    Hidden(Vec<JobId>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Command {
+    Start(Launch, String),
+    SetMode(Mode),
+    /// Gives the keys to a job, by default the newest that runs.
+    Foreground(Option<JobId>),
+    Background,
+    Stop(Option<JobId>),
+    /// Removes the ended jobs whose output is not stored.
+    Clear,
+    TogglePrivateOutput,
+    NewTab,
+    SwitchTab(TabRef),
+    CloseTab {
+        force: bool,
+    },
+    RenameTab(String),
+    MoveTab(Place),
+    /// Does nothing, so its outcome tells that all earlier actions have had their effect.
+    Sync,
+}
+
+/// Where in the tab bar a tab goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Place {
+    Left,
+    Right,
+    /// Counted from 1.
+    At(usize),
+}
+
+impl FromStr for Place {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text {
+            "left" => Ok(Self::Left),
+            "right" => Ok(Self::Right),
+            _ => text
+                .parse()
+                .map(Self::At)
+                .map_err(|_| "a tab's place is a number, left or right".into()),
+        }
+    }
+}
+
+/// The ways to start a job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Launch {
+    Oneoff,
+    Shell,
+    ShellCapture,
+    Capture,
+    Card,
+}
+
+/// From the daemon. Each frame holds a list of these, which the client applies as one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Update {
+    Tabs(Vec<TabInfo>),
+    /// The active tab is now this one, and its cards follow.
+    Opened(TabId, Draft),
+    Card(JobInfo),
+    /// The client has every card from this one on. `None` means that it has them all.
+    CompleteFrom(Option<JobId>),
+    Removed(JobId),
+    Frame(Frame),
+    Lines(JobId, Lines),
+    Scrollback(JobId, Lines),
+    Outcome(Result<(), String>),
+    Notice(String),
+    Alert(Alert),
+    /// Text typed at a job that ended without reading it.
+    Unread(String),
+    /// The daemon has ended the session, for this reason.
+    Closed(String),
+}
