@@ -2,19 +2,27 @@
 
 use std::time::Duration;
 
-use kward_proto::job::{JobInfo, State};
+use kward_proto::job::{JobInfo, Kind, State};
+use nix::sys::signal::Signal;
 
 pub fn state(job: &JobInfo) -> String {
     match job.state {
         State::Running => "running".into(),
         State::Done => "Done".into(),
+        State::Failed if is_suspended(job) => "Suspended".into(),
         State::Failed => format!("Exit {}", job.exit_code.unwrap_or_default()),
         State::Stopped => "Stopped".into(),
     }
 }
 
+/// The shell reports a command that Ctrl+Z has suspended with this status.
+pub fn is_suspended(job: &JobInfo) -> bool {
+    job.kind == Kind::Shell && job.exit_code == Some(128 + Signal::SIGTSTP as u8)
+}
+
 pub fn duration(duration: Duration) -> String {
     match duration.as_secs() {
+        0 if duration.as_millis() == 0 => "<1ms".into(),
         0 => format!("{}ms", duration.as_millis()),
         1..10 => format!("{:.1}s", duration.as_millis() as f64 / 1000.0),
         _ => whole_seconds(duration),

@@ -14,7 +14,7 @@ use kward_proto::screen::OuterTerminal;
 use kward_proto::session::Place;
 use tokio::sync::watch;
 
-use crate::job::Job;
+use crate::job::{Job, RightOfWay};
 use crate::process::KeeperLink;
 use crate::store::{Counter, Logs};
 use crate::tab::Tab;
@@ -34,6 +34,7 @@ pub struct Daemon {
     pub outer: Cell<OuterTerminal>,
     /// Fires when anything in the tab bar may have changed.
     pub tabs_changed: watch::Sender<()>,
+    pub right_of_way: RightOfWay,
     pub is_stopping: Cell<bool>,
 }
 
@@ -48,6 +49,7 @@ impl Daemon {
             jobs: RefCell::default(),
             outer: Cell::default(),
             tabs_changed: watch::Sender::new(()),
+            right_of_way: RightOfWay::default(),
             is_stopping: Cell::new(false),
         })
     }

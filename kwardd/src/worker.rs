@@ -19,6 +19,8 @@ pub fn run(paths: Paths) -> anyhow::Result<()> {
         // The daemon lives as long as the process, so tasks borrow it instead of counting references.
         let daemon: &'static Daemon =
             Box::leak(Box::new(Daemon::new(paths, KeeperLink::new(channel)?)?));
+        // After the disk thread has started, which is in no hurry.
+        kward_proto::platform::prefer_short_turns();
         let result = serve(daemon).await;
         daemon.shut_down().await;
         result

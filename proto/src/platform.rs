@@ -51,3 +51,23 @@ pub fn release_freed_memory() {
         libc::malloc_trim(0)
     };
 }
+
+/// Asks the scheduler for short turns, so that this thread gets a core at once when a key arrives
+/// on a busy machine. It gains no larger share by it. Linux before 6.12 ignores the request.
+pub fn prefer_short_turns() {
+    #[cfg(target_os = "linux")]
+    {
+        const SHORTEST_TURN_NS: u64 = 100_000;
+        let size = size_of::<libc::sched_attr>();
+        // SAFETY: The struct is plain numbers, and both calls get its real size.
+        unsafe {
+            let mut attributes: libc::sched_attr = std::mem::zeroed();
+            let is_known =
+                libc::syscall(libc::SYS_sched_getattr, 0, &raw mut attributes, size, 0) == 0;
+            if is_known && attributes.sched_policy == libc::SCHED_OTHER as u32 {
+                attributes.sched_runtime = SHORTEST_TURN_NS;
+                libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0);
+            }
+        }
+    }
+}

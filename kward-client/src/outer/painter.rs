@@ -75,11 +75,7 @@ impl Painter {
 
     pub fn paint(&mut self, picture: Picture<'_>) {
         for index in 0..self.size.rows {
-            let row = picture.rows.get(usize::from(index)).map_or("", AsRef::as_ref);
-            if self.rows[usize::from(index)].as_deref() != Some(row) {
-                let old = self.rows[usize::from(index)].replace(row.into());
-                self.paint_row(index, old.as_deref(), row);
-            }
+            self.update_row(index, picture.rows.get(usize::from(index)).map_or("", AsRef::as_ref));
         }
         let Cursor { row, col, visible, shape } = picture.cursor;
         let visible = visible && row < self.size.rows && col < self.size.cols;
@@ -87,6 +83,21 @@ impl Painter {
             self.move_to(row, col);
         }
         self.set_cursor_style(visible, shape);
+    }
+
+    /// Changes the row that the last picture's cursor is in. Returns false if it showed no cursor.
+    pub fn paint_cursor_row(&mut self, text: &str, col: u16) -> bool {
+        let Some((row, _)) = self.at.filter(|_| self.is_cursor_visible) else { return false };
+        self.update_row(row, text);
+        self.move_to(row, col);
+        true
+    }
+
+    fn update_row(&mut self, index: u16, text: &str) {
+        if self.rows[usize::from(index)].as_deref() != Some(text) {
+            let old = self.rows[usize::from(index)].replace(text.into());
+            self.paint_row(index, old.as_deref(), text);
+        }
     }
 
     fn paint_row(&mut self, index: u16, old: Option<&str>, new: &str) {

@@ -1,6 +1,7 @@
 //! The TUI. One loop owns its state: keys first, then the daemon's updates, then one picture.
 
 mod composer;
+mod echo;
 mod keymap;
 mod keys;
 mod pager;
@@ -87,6 +88,8 @@ pub fn run(target: Target, paths: &Paths) -> anyhow::Result<()> {
         tty,
     }))?;
 
+    // Only now, since a daemon that this client started would pass it on to its jobs.
+    kward_proto::platform::prefer_short_turns();
     let (inputs, needs, reported_facts) = Default::default();
     let terminal = Terminal::enter()?;
     let session = Session {
@@ -181,11 +184,17 @@ impl Session {
 
     fn apply_updates(&mut self) -> anyhow::Result<()> {
         while let Some(updates) = self.daemon.decode::<Vec<Update>>()? {
+            let echo = echo::of(&updates, &self.state)
+                .filter(|_| !self.is_stale && self.terminal.is_ready());
+            match echo.is_some_and(|(text, col)| self.terminal.painter.paint_cursor_row(text, col))
+            {
+                true => self.terminal.flush()?,
+                false => self.is_stale = true,
+            }
             for update in updates {
                 self.needs.forget_answered(&update);
                 self.state.apply(update);
             }
-            self.is_stale = true;
         }
         // Keys that come back unread must land before any that are typed from now on.
         if self.state.has_keys_in_flight && self.state.foreground().is_none() {

@@ -4,6 +4,7 @@ pub mod environment;
 mod input;
 mod output;
 mod policy;
+mod right_of_way;
 mod ring;
 mod start;
 pub mod supervise;
@@ -27,6 +28,7 @@ use crate::tab::Tab;
 use input::Input;
 pub use output::Output;
 use policy::Policy;
+pub use right_of_way::RightOfWay;
 pub use ring::line_offset;
 pub use start::{Command, Start, start};
 

@@ -60,7 +60,9 @@ pub async fn until<T>(
     };
     let read = async {
         loop {
-            pty.read(&receive).await;
+            if pty.read(&receive).await {
+                job.tab.daemon.right_of_way.give_way(job.id).await;
+            }
         }
     };
     let result = tokio::select! {

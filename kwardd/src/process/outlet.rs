@@ -8,7 +8,6 @@ use std::rc::Rc;
 
 use nix::errno::Errno;
 use nix::unistd::write;
-use tokio::io::Interest;
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 
@@ -81,11 +80,10 @@ impl Shared {
     }
 
     async fn flush(&self) -> io::Result<()> {
-        let room = super::watch(self.fd.try_clone()?, Interest::WRITABLE)?;
         while !self.queue.borrow().is_empty() {
-            let written = room
-                .async_io(Interest::WRITABLE, |_| self.write(self.queue.borrow().as_slices().0))
-                .await?;
+            let written =
+                super::when_writable(&self.fd, || self.write(self.queue.borrow().as_slices().0))
+                    .await?;
             self.queue.borrow_mut().drain(..written);
         }
         Ok(())

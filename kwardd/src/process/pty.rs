@@ -16,15 +16,13 @@ use tokio::io::unix::AsyncFd;
 use super::{KeeperLink, Outlet};
 use crate::keeper::channel::ToKeeper;
 
-/// The most that Linux returns from one read of a terminal.
+/// One more than Linux ever returns from one read of a terminal.
 const READ_SIZE: usize = 4096;
 /// Several times what a terminal can hold, so that a flooding background process cannot keep an
 /// ended job open.
 const MAX_FINAL_OUTPUT: usize = 256 << 10;
 /// A shorter read is an echo or a prompt, with nothing behind it.
 const FLOOD_READ: usize = 512;
-/// What a flood may read before keys and other jobs get their turn.
-const READS_PER_TURN: usize = 4;
 
 nix::ioctl_write_ptr_bad!(set_window_size, libc::TIOCSWINSZ, libc::winsize);
 
@@ -48,21 +46,21 @@ impl Pty {
         Ok(Self { pid, name, input, master: super::watch(master, Interest::READABLE)?, keeper })
     }
 
-    /// Waits for output, and passes on one turn's worth.
-    pub async fn read(&self, mut receive: impl FnMut(&[u8])) {
+    /// Waits for output, and passes on one turn's worth. Returns whether it is part of a flood.
+    pub async fn read(&self, mut receive: impl FnMut(&[u8])) -> bool {
         let Ok(mut ready) = self.master.readable().await else {
             return std::future::pending().await;
         };
-        for _ in 0..READS_PER_TURN {
-            if self.read_once(&mut receive) < FLOOD_READ {
-                if ready.ready().is_read_closed() {
-                    // A closed terminal stays ready for ever, with nothing to read.
-                    return std::future::pending().await;
-                }
-                return ready.clear_ready();
-            }
+        let count = self.read_once(&mut receive);
+        if count == 0 && ready.ready().is_read_closed() {
+            // A closed terminal stays ready for ever, with nothing to read.
+            return std::future::pending().await;
         }
-        tokio::task::yield_now().await;
+        // Such a read has emptied the terminal. What the kernel still holds raises a new event.
+        if count < READ_SIZE {
+            ready.clear_ready();
+        }
+        count >= FLOOD_READ
     }
 
     /// Passes on all that was written before now. The kernel delivers it before it reports none.

@@ -1,16 +1,20 @@
 //! One client's socket.
 
 use std::io::{self, ErrorKind};
+use std::os::fd::OwnedFd;
 use std::time::Duration;
 
 use kward_proto::codec::{self, Decoder, MAX_REPLY, MAX_REQUEST};
 use kward_proto::platform;
 use kward_proto::preamble::{self, PROTOCOL, Preamble};
+use nix::unistd::{read, write};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::unix::AsyncFd;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::UnixStream;
-use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+
+use crate::process::{watch, when_writable};
 
 /// Every real client sends its preamble at once. One that does not must not hold a descriptor.
 const GREETING_TIMEOUT: Duration = Duration::from_secs(30);
@@ -21,12 +25,12 @@ pub struct Connection {
 }
 
 pub struct Incoming {
-    socket: OwnedReadHalf,
+    socket: AsyncFd<OwnedFd>,
     decoder: Decoder,
 }
 
 pub struct Outgoing {
-    socket: OwnedWriteHalf,
+    socket: OwnedFd,
     buffer: Vec<u8>,
     written: usize,
 }
@@ -42,10 +46,13 @@ impl Connection {
         if Preamble::parse(&theirs).is_none_or(|theirs| theirs.protocol != PROTOCOL) {
             return Err(io::Error::other("it speaks another protocol"));
         }
-        let (read, write) = stream.into_split();
+        let socket = OwnedFd::from(stream.into_std()?);
         Ok(Self {
-            incoming: Incoming { socket: read, decoder: Decoder::new(MAX_REQUEST) },
-            outgoing: Outgoing { socket: write, buffer: Vec::new(), written: 0 },
+            outgoing: Outgoing { socket: socket.try_clone()?, buffer: Vec::new(), written: 0 },
+            incoming: Incoming {
+                socket: watch(socket, Interest::READABLE)?,
+                decoder: Decoder::new(MAX_REQUEST),
+            },
         })
     }
 
@@ -63,7 +70,7 @@ impl Connection {
         tokio::select! {
             biased;
             result = work => Ok(result),
-            _ = self.incoming.socket.read_u8() => Err(ErrorKind::ConnectionAborted.into()),
+            _ = self.incoming.fill() => Err(ErrorKind::ConnectionAborted.into()),
         }
     }
 }
@@ -75,9 +82,26 @@ impl Incoming {
             if let Some(message) = self.decoder.decode()? {
                 return Ok(message);
             }
-            match self.socket.read(self.decoder.space()).await? {
-                0 => return Err(ErrorKind::UnexpectedEof.into()),
-                count => self.decoder.filled(count),
+            self.fill().await?;
+        }
+    }
+
+    async fn fill(&mut self) -> io::Result<()> {
+        loop {
+            let mut ready = self.socket.readable().await?;
+            let space = self.decoder.space();
+            match ready.try_io(|socket| Ok(read(socket, space)?)) {
+                Ok(Ok(0)) => return Err(ErrorKind::UnexpectedEof.into()),
+                Ok(result) => {
+                    let count = result?;
+                    // A short read has emptied the socket, which saves asking again.
+                    if count < space.len() {
+                        ready.clear_ready();
+                    }
+                    self.decoder.filled(count);
+                    return Ok(());
+                }
+                Err(_would_block) => {}
             }
         }
     }
@@ -95,15 +119,11 @@ impl Outgoing {
     /// Cancelling this loses nothing.
     pub async fn flush(&mut self) -> io::Result<()> {
         while self.written < self.buffer.len() {
-            self.written += self.socket.write(&self.buffer[self.written..]).await?;
+            let rest = &self.buffer[self.written..];
+            self.written += when_writable(&self.socket, || Ok(write(&self.socket, rest)?)).await?;
         }
         self.buffer.clear();
         self.written = 0;
         Ok(())
-    }
-
-    /// Tells the client that nothing more will come.
-    pub async fn close(&mut self) {
-        _ = self.socket.shutdown().await;
     }
 }

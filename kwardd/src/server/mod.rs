@@ -56,7 +56,11 @@ async fn serve(daemon: &'static Daemon, stream: UnixStream) {
             }
             Err(_) => return,
         };
+        let is_last = matches!(request, Request::Attach(_) | Request::Pipe(_));
         let reply = dispatch(request, daemon, &mut client).await;
+        if is_last && reply.is_ok() {
+            return;
+        }
         if client
             .send(&reply.unwrap_or_else(|error| Reply::Refused(format!("{error:#}"))))
             .await

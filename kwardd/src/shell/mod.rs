@@ -132,7 +132,7 @@ async fn idle(tab: &Rc<Tab>, shell: &mut Option<LiveShell>) -> (Rc<Job>, Origin)
             biased;
             _ = live.process.exit.code() => break None,
             next = tab.shell.next() => break Some(next),
-            () = pty.read(show) => {}
+            _ = pty.read(show) => {}
         }
     };
     pty.drain(show);

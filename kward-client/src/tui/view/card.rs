@@ -117,6 +117,7 @@ impl<'a> CardView<'a> {
         let (mark, color) = match job.state {
             JobState::Running => ("●", ACCENT),
             JobState::Done => ("✓", Color::Green),
+            JobState::Failed if label::is_suspended(job) => ("‖", Color::Yellow),
             JobState::Failed => ("✗", Color::Red),
             JobState::Stopped => ("■", Color::Yellow),
         };

@@ -70,7 +70,6 @@ pub async fn handle(
     let reason = session.serve(client).await.unwrap_or_else(|error| error.to_string());
     drop(session);
     _ = timeout(FAREWELL, client.send(&[Update::Closed(reason)].as_slice())).await;
-    client.outgoing.close().await;
     Ok(Reply::Done)
 }
 
@@ -130,6 +129,7 @@ impl Session {
                 if let Ok(Err(error)) = self.daemon.job(job).map(|job| job.type_keys(&keys)) {
                     self.answers.push(Update::Notice(error.to_string()));
                 }
+                self.daemon.right_of_way.claim(job);
                 self.pacer.typed();
                 tab.typed(&self.viewer);
             }

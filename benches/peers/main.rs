@@ -1,0 +1,63 @@
+//! Drives Kward's real binaries on a PTY, beside a bare PTY, tmux, zellij and screen.
+//!
+//! `cargo bench` runs all of it. Words after `--` choose parts (see `PARTS`) and subjects
+//! (`bare`, `kward`, `tmux`, `zellij`, `screen`). It reads /proc, so it needs Linux.
+
+mod floods;
+mod output;
+#[path = "../../tests/e2e/harness/pty.rs"]
+mod pty;
+mod report;
+mod response;
+mod subject;
+mod window;
+
+use subject::Subject;
+
+const ROUNDS: usize = 7;
+const PARTS: [&str; 3] = ["output", "keys", "session"];
+
+fn main() {
+    let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let (parts, names): (Vec<_>, Vec<_>) =
+        words.iter().map(String::as_str).partition(|word| PARTS.contains(word));
+    let wants = |part| parts.is_empty() || parts.contains(&part);
+
+    let mut subjects = Vec::new();
+    for subject in Subject::ALL {
+        if names.is_empty()
+            || names.iter().any(|name| subject.name().to_lowercase().starts_with(name))
+        {
+            match subject.version() {
+                Some(version)
+                    if !matches!(subject, Subject::Bare | Subject::Shell | Subject::Card) =>
+                {
+                    println!("{version}")
+                }
+                Some(_) => {}
+                None => {
+                    println!("{} is not installed, and is left out", subject.name());
+                    continue;
+                }
+            }
+            subjects.push(subject);
+        }
+    }
+
+    let files = tempfile::tempdir().unwrap();
+    for (index, flood) in floods::FLOODS.iter().enumerate() {
+        std::fs::write(files.path().join(index.to_string()), flood.text()).unwrap();
+    }
+    if wants("output") {
+        output::measure(&subjects, files.path(), ROUNDS);
+    }
+    // The other ways to start a job share all that is measured from here on.
+    subjects.retain(|subject| !matches!(subject, Subject::Shell | Subject::Card));
+    let log = files.path().join("0");
+    if wants("keys") {
+        response::keys(&subjects, &log, ROUNDS);
+    }
+    if wants("session") {
+        response::session(&subjects, &log, ROUNDS);
+    }
+}
