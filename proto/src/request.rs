@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ids::{JobId, TabRef};
 use crate::job::{JobInfo, Origin};
-use crate::screen::{Alert, ScreenChange, Size};
+use crate::screen::{Alert, ScreenUpdate, Size};
 use crate::session::Attach;
 use crate::tab::TabInfo;
 
@@ -89,7 +89,7 @@ pub enum Reply {
     Started(JobId),
     /// Styled text, cut anywhere.
     Output(#[serde(with = "serde_bytes")] Vec<u8>),
-    Screen(ScreenChange),
+    Screen(ScreenUpdate),
     Alert(Alert),
     Ended {
         exit_code: u8,

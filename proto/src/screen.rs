@@ -177,6 +177,16 @@ pub enum ScreenUpdate {
     Closed,
 }
 
+impl ScreenUpdate {
+    pub fn apply_to(self, copy: &mut Option<Screen>) {
+        match self {
+            Self::Unchanged => {}
+            Self::Changed(change) => Screen::apply(copy, change),
+            Self::Closed => *copy = None,
+        }
+    }
+}
+
 pub type Rgb = [u8; 3];
 
 /// What a client has learnt about its own terminal, so that the daemon can answer for it.

@@ -9,7 +9,7 @@ use terminput::{KeyCode, MouseButton, MouseEvent, MouseEventKind, ScrollDirectio
 use super::composer;
 use super::keymap::{Action, Chord, Scope};
 use super::pager::Outcome;
-use super::state::{MIN_SIZE, Overlay, Paste, State};
+use super::state::{Overlay, Paste, State};
 use super::view;
 use crate::label;
 use crate::outer::input::{Input, Kind};
@@ -149,9 +149,9 @@ impl State {
 
     /// Scrolls whatever is in front. Positive is down.
     pub fn scroll_by(&mut self, rows: isize) {
-        let is_full_screen = self.full_screen().is_some();
+        let (is_full_screen, is_too_small) = (self.full_screen().is_some(), self.is_too_small());
         match &mut self.overlay {
-            _ if self.size.cols < MIN_SIZE.cols => {}
+            _ if is_too_small => {}
             Overlay::Pager(pager) => pager.scroll(rows, self.size),
             &mut Overlay::Help { top } => {
                 self.overlay = Overlay::Help {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use kward_proto::ids::JobId;
 use kward_proto::job::JobInfo;
-use kward_proto::screen::{Frame, Lines, Screen, ScreenUpdate};
+use kward_proto::screen::{Frame, Lines, Screen};
 
 /// A card's cache is emptied past this many lines, and filled again with what is in view.
 const MAX_CACHED_LINES: usize = 2000;
@@ -47,11 +47,7 @@ impl Transcript {
     pub fn apply(&mut self, frame: Frame) {
         let Some(card) = self.cards.get_mut(&frame.job) else { return };
         card.kept = frame.kept;
-        match frame.screen {
-            ScreenUpdate::Unchanged => {}
-            ScreenUpdate::Changed(change) => Screen::apply(&mut card.screen, change),
-            ScreenUpdate::Closed => card.screen = None,
-        }
+        frame.screen.apply_to(&mut card.screen);
         self.add_lines(frame.job, frame.recent);
     }
 

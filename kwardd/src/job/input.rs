@@ -112,7 +112,11 @@ impl Job {
             (input.pty.take(), std::mem::take(&mut input.held))
         };
         if self.policy.takes_foreground {
-            unread.extend(pty.iter().flat_map(|pty| pty.take_unread_input()));
+            if let Some(pty) = pty {
+                unread.extend(pty.take_unread_input());
+                // The echo of the last keys belongs to this job, not to whatever follows it.
+                pty.drain(|echo| self.receive(echo));
+            }
             self.return_unread(&unread);
         }
     }

@@ -280,6 +280,7 @@ impl Tab {
 
     pub fn return_to_composer(&self, text: String) {
         match self.viewers.borrow().last() {
+            _ if text.is_empty() => {}
             Some(viewer) => {
                 viewer.unread.borrow_mut().push_str(&text);
                 viewer.urgent.notify_one();

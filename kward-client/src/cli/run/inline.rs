@@ -6,7 +6,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use kward_proto::screen::{Alert, InputModes, Screen, ScreenChange, Size};
+use kward_proto::screen::{Alert, InputModes, Screen, ScreenUpdate, Size};
 use kward_proto::text;
 
 use crate::outer::{self, Painter, Picture};
@@ -41,8 +41,8 @@ impl Inline {
         self.scrolled.extend_from_slice(text);
     }
 
-    pub fn change_screen(&mut self, change: ScreenChange) {
-        Screen::apply(&mut self.screen, change);
+    pub fn change_screen(&mut self, update: ScreenUpdate) {
+        update.apply_to(&mut self.screen);
     }
 
     pub fn alert(&mut self, alert: &Alert) {
@@ -53,12 +53,6 @@ impl Inline {
         self.painter.resize(outer::size());
         self.drawn.clear();
         self.painter.size()
-    }
-
-    /// The job has ended, and its last lines take the place of its screen.
-    pub fn finish(&mut self) -> io::Result<()> {
-        self.screen = None;
-        self.draw()
     }
 
     pub fn draw(&mut self) -> io::Result<()> {

@@ -155,7 +155,7 @@ impl View {
     /// Returns the job's status once it has ended.
     fn take(&mut self, reply: Reply) -> anyhow::Result<Option<u8>> {
         if let (Self::Screen(inline), Reply::Note(_) | Reply::Ended { .. }) = (&mut *self, &reply) {
-            inline.finish()?;
+            inline.draw()?;
         }
         match (reply, self) {
             (Reply::Output(text), Self::Lines(printer)) => printer.print(text)?,

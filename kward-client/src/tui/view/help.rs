@@ -14,7 +14,7 @@ pub fn welcome(state: &State) -> Vec<String> {
         (Some("!command".into()), "Run a command"),
         (Some("/shell".into()), "Work in a persistent shell"),
         (key(Action::NewTab), "Open another tab"),
-        (key(Action::Detach), "Detach; all keeps running"),
+        (key(Action::Detach), "Detach; your work goes on"),
         (Some("/help".into()), "Every key and command"),
     ];
     let entries: Vec<(String, &str)> =

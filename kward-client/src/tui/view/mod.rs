@@ -12,6 +12,8 @@ mod transcript;
 
 use std::borrow::Cow;
 
+use kward_proto::screen::Cursor;
+
 use super::state::{MIN_SIZE, Overlay, State};
 use crate::outer::Picture;
 pub use needs::Needs;
@@ -32,8 +34,12 @@ pub fn draw(state: &State) -> (Picture<'_>, Needs) {
     }
     let mut panels = panels::draw(state);
     let (mut picture, bottom) = match (&state.overlay, state.full_screen()) {
-        (Overlay::Pager(pager), _) => (pager::draw(pager, state.size), 0),
+        (Overlay::Pager(pager), _) => {
+            panels.extend(panels::notices(state));
+            (pager::draw(pager, state.size), 0)
+        }
         (Overlay::None, Some(screen)) => {
+            panels.extend(panels::notices(state));
             panels.extend(state.is_after_prefix.then(|| tab_bar::draw(state)));
             (Picture::of_screen(screen, state.size), 0)
         }
@@ -51,9 +57,8 @@ pub fn draw(state: &State) -> (Picture<'_>, Needs) {
 
 /// The transcript over the composer and the tab bar, and how many rows those two take.
 fn workspace<'a>(state: &'a State, needs: &mut Needs) -> (Picture<'a>, usize) {
-    let composer = composer::draw(state);
-    let bottom = composer.rows.len() + 1;
-    let height = usize::from(state.size.rows).saturating_sub(bottom);
+    let bottom = bottom(state);
+    let height = usize::from(state.size.rows) - bottom.rows.len();
     let page = |mut rows: Vec<String>| {
         rows.truncate(height);
         let blank = std::iter::repeat_n(Cow::Borrowed(""), height - rows.len());
@@ -65,26 +70,31 @@ fn workspace<'a>(state: &'a State, needs: &mut Needs) -> (Picture<'a>, usize) {
     let is_empty = state.transcript.cards.is_empty() && state.transcript.complete_from.is_none();
     let mut picture = match state.overlay {
         Overlay::Help { top } => page(help::draw(state, top, height)),
-        _ if is_empty
-            && state.notices.is_empty()
-            && state.composer.picker().is_none()
-            && !state.is_after_prefix =>
-        {
+        _ if is_empty && state.composer.picker().is_none() && !state.is_after_prefix => {
             page(help::welcome(state))
         }
         _ => transcript::draw(state, height, needs),
     };
-    if composer.cursor.visible {
-        picture.cursor = composer.cursor;
-        picture.cursor.row += height as u16;
+    if bottom.cursor.visible {
+        picture.cursor = Cursor { row: bottom.cursor.row + height as u16, ..bottom.cursor };
     }
-    picture.rows.extend(composer.rows);
+    picture.rows.extend(bottom.rows);
+    (picture, usize::from(state.size.rows) - height)
+}
+
+/// Notices, the composer and the tab bar.
+fn bottom(state: &State) -> Picture<'static> {
+    let mut picture = composer::draw(state);
     picture.rows.push(tab_bar::draw(state).into());
-    (picture, bottom)
+    let mut notices = panels::notices(state);
+    notices.truncate(usize::from(state.size.rows).saturating_sub(picture.rows.len()));
+    picture.cursor.row += notices.len() as u16;
+    picture.rows.splice(..0, notices.into_iter().map(Cow::Owned));
+    picture
 }
 
 fn transcript_height(state: &State) -> usize {
-    usize::from(state.size.rows).saturating_sub(composer::draw(state).rows.len() + 1)
+    usize::from(state.size.rows).saturating_sub(bottom(state).rows.len())
 }
 
 /// The scroll position after moving down by `rows`, or up if that is negative.

@@ -17,12 +17,16 @@ pub fn draw(state: &State) -> Vec<String> {
         .composer
         .picker()
         .filter(|_| state.foreground().is_none() && matches!(state.overlay, Overlay::None));
-    let mut rows = match (&state.overlay, picker) {
+    match (&state.overlay, picker) {
         _ if state.is_after_prefix => menu(state),
         (Overlay::ConfirmClose, _) => confirm_close(state),
         (_, Some((commands, picked))) => pick(state, &commands, picked),
         _ => Vec::new(),
-    };
+    }
+}
+
+pub fn notices(state: &State) -> Vec<String> {
+    let mut rows = Vec::new();
     for notice in &state.notices {
         for (index, line) in
             rows::paragraph(&notice.text, usize::from(state.size.cols) - 4).into_iter().enumerate()
@@ -40,6 +44,7 @@ pub fn draw(state: &State) -> Vec<String> {
             rows.push(row([if notice.is_problem { line.yellow() } else { line.dim() }]));
         }
     }
+    rows.truncate(usize::from(state.size.rows) / 2);
     rows
 }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use kward_proto::job::Privacy;
 use kward_proto::request::{Follow, Logs, Reply};
-use kward_proto::screen::Screen;
+use kward_proto::screen::{Screen, ScreenUpdate};
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::connection::Connection;
@@ -32,6 +32,8 @@ struct Stream<'a> {
     preview: Preview,
     wanted: Range<u64>,
     is_mid_line: bool,
+    /// The client shows the job's screen below the lines.
+    shows_screen: bool,
 }
 
 pub async fn handle(logs: Logs, daemon: &Daemon, client: &mut Connection) -> anyhow::Result<Reply> {
@@ -51,6 +53,7 @@ pub async fn handle(logs: Logs, daemon: &Daemon, client: &mut Connection) -> any
         preview: Preview::default(),
         wanted,
         is_mid_line: false,
+        shows_screen: false,
     };
     match logs.follow {
         Follow::Screen if !job.policy.has_private_output => stream.follow_screen().await?,
@@ -96,6 +99,7 @@ impl Stream<'_> {
     async fn follow_screen(&mut self) -> anyhow::Result<()> {
         let job = self.job;
         let alerts = Rc::new(RefCell::default());
+        self.shows_screen = true;
         job.alerts.replace(Rc::downgrade(&alerts));
         let (mut pacer, mut copy) = (Pacer::new(), None::<Screen>);
         while job.is_running() {
@@ -108,8 +112,9 @@ impl Stream<'_> {
             }
             let change = job.output.borrow_mut().update_screen(&mut copy);
             self.catch_up().await?;
+            let change = change.filter(|_| self.shows_screen);
             for reply in change
-                .map(Reply::Screen)
+                .map(|change| Reply::Screen(ScreenUpdate::Changed(change)))
                 .into_iter()
                 .chain(alerts.take().into_iter().map(Reply::Alert))
             {
@@ -182,6 +187,10 @@ impl Stream<'_> {
     }
 
     async fn send(&mut self, text: Vec<u8>) -> anyhow::Result<()> {
+        // The screen's text now comes as lines, and must not show twice.
+        if !self.job.is_running() && std::mem::take(&mut self.shows_screen) {
+            self.client.send(&Reply::Screen(ScreenUpdate::Closed)).await?;
+        }
         if let Some(&last) = text.last() {
             self.is_mid_line = last != b'\n';
             self.client.send(&Reply::Output(text)).await?;

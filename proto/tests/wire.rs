@@ -1,0 +1,244 @@
+//! Pins the bytes of every message. A difference means that `PROTOCOL` must be raised.
+
+use std::fmt::{Debug, Write};
+use std::time::{Duration, SystemTime};
+
+use kward_proto::codec::{self, Decoder, FrameError, MAX_REQUEST};
+use kward_proto::ids::{JobId, TabId, TabRef};
+use kward_proto::job::*;
+use kward_proto::preamble::{PROTOCOL, Preamble};
+use kward_proto::request::*;
+use kward_proto::screen::*;
+use kward_proto::session::*;
+use kward_proto::tab::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+const JOB: JobId = JobId(300);
+const SIZE: Size = Size { cols: 80, rows: 24 };
+
+fn origin() -> Origin {
+    Origin { cwd: "/w".into(), env: vec![("A".into(), "b".into())], umask: 0o22 }
+}
+
+fn job() -> JobInfo {
+    JobInfo {
+        id: JOB,
+        tab: TabId(2),
+        kind: Kind::Card,
+        command: "ls".into(),
+        cwd: "/w".into(),
+        state: State::Failed,
+        exit_code: Some(3),
+        pid: Some(44),
+        started_at: SystemTime::UNIX_EPOCH + Duration::from_secs(5),
+        duration: Some(Duration::from_secs(6)),
+        privacy: Privacy::Folded,
+        notes: vec!["n".into()],
+    }
+}
+
+fn tab() -> TabInfo {
+    TabInfo {
+        id: TabId(2),
+        name: "t".into(),
+        workspace: "/w".into(),
+        mode: Mode::Shell,
+        shell_cwd: "/s".into(),
+        foreground: Some(JOB),
+        activity: Activity { running: 1, waiting: 2, unseen: 3, unseen_failed: 4 },
+    }
+}
+
+fn screen() -> ScreenUpdate {
+    let modes = InputModes {
+        paste: true,
+        mouse: MouseTracking::Drags,
+        mouse_encoding: MouseEncoding::Sgr,
+        kitty_flags: 7,
+        ..InputModes::default()
+    };
+    let cursor = Cursor { row: 1, col: 2, visible: true, shape: 5 };
+    let state = ScreenState {
+        size: SIZE,
+        used_rows: 3,
+        cursor,
+        modes,
+        alternate: false,
+        takeover: true,
+        title: "t".into(),
+    };
+    ScreenUpdate::Changed(ScreenChange { state, rows: vec![(1, "r".into())] })
+}
+
+fn lines() -> Lines {
+    Lines { start: 9, lines: vec!["l".into()] }
+}
+
+fn draft() -> Draft {
+    Draft { text: "d".into(), cursor: 1 }
+}
+
+fn requests() -> Vec<Request> {
+    let attach =
+        |target| Request::Attach(Attach { origin: origin(), target, size: SIZE, tty: "/t".into() });
+    let run = |program| {
+        Request::Run(Run {
+            origin: origin(),
+            tab: Some(TabRef::Position(1)),
+            program,
+            size: Some(SIZE),
+            piped_input: true,
+        })
+    };
+    vec![
+        attach(Target::LastUsed),
+        attach(Target::Tab(TabRef::Name("t".into()))),
+        Request::Tabs,
+        Request::Jobs { all: true },
+        run(Program::Argv(vec!["ls".into()])),
+        run(Program::Line("ls".into())),
+        run(Program::ShellLine("ls".into())),
+        Request::Logs(Logs { job: JOB, last: Some(5), follow: Follow::Screen }),
+        Request::Wait(vec![JOB]),
+        Request::Stop(vec![JOB]),
+        Request::Input(Input { job: JOB, bytes: vec![0xff] }),
+        Request::Pipe(JOB),
+        Request::Resize(JOB, SIZE),
+        Request::Screen(JOB),
+        Request::Status,
+        Request::Shutdown,
+    ]
+}
+
+fn replies() -> Vec<Reply> {
+    vec![
+        Reply::Refused("r".into()),
+        Reply::Done,
+        Reply::Note("n".into()),
+        Reply::Tabs(vec![tab()]),
+        Reply::Jobs(vec![(job(), 1)]),
+        Reply::Started(JOB),
+        Reply::Output(vec![0xff]),
+        Reply::Screen(screen()),
+        Reply::Alert(Alert::Clipboard("eA==".into())),
+        Reply::Ended { exit_code: 3 },
+        Reply::Status { pid: 1, worker_pid: 2 },
+    ]
+}
+
+fn commands() -> Vec<Command> {
+    vec![
+        Command::Start(Launch::Card, "ls".into()),
+        Command::SetMode(Mode::Shell),
+        Command::Foreground(Some(JOB)),
+        Command::Background,
+        Command::Stop(None),
+        Command::Clear,
+        Command::TogglePrivateOutput,
+        Command::NewTab,
+        Command::SwitchTab(TabRef::Id(TabId(2))),
+        Command::CloseTab { force: true },
+        Command::RenameTab("t".into()),
+        Command::MoveTab(Place::At(3)),
+        Command::Sync,
+    ]
+}
+
+fn actions() -> Vec<Action> {
+    vec![
+        Action::Command(Command::Sync),
+        Action::Keys(JOB, vec![0xff]),
+        Action::Typed,
+        Action::Draft(draft()),
+        Action::Resize(SIZE),
+        Action::Outer(OuterTerminal {
+            foreground: Some([1, 2, 3]),
+            background: None,
+            kitty_keyboard: true,
+        }),
+        Action::FetchLines(JOB, 1..2),
+        Action::FetchOlderCards,
+        Action::FetchScrollback(JOB),
+        Action::Hidden(vec![JOB]),
+    ]
+}
+
+fn updates() -> Vec<Update> {
+    vec![
+        Update::Tabs(vec![tab()]),
+        Update::Opened(TabId(2), draft()),
+        Update::Card(job()),
+        Update::CompleteFrom(Some(JOB)),
+        Update::Removed(JOB),
+        Update::Frame(Frame {
+            job: JOB,
+            kept: 1..10,
+            recent: lines(),
+            screen: ScreenUpdate::Closed,
+        }),
+        Update::Lines(JOB, lines()),
+        Update::Scrollback(JOB, lines()),
+        Update::Outcome(Err("e".into())),
+        Update::Notice("n".into()),
+        Update::Alert(Alert::Bell),
+        Update::Unread("u".into()),
+        Update::Closed("c".into()),
+    ]
+}
+
+/// A line for each message, after checking that it reads back, even a byte at a time.
+fn listing<T: Serialize + DeserializeOwned + PartialEq + Debug>(
+    kind: &str,
+    messages: Vec<T>,
+) -> String {
+    let mut text = String::new();
+    for message in messages {
+        let (mut bytes, mut decoder) = (Vec::new(), Decoder::new(MAX_REQUEST));
+        codec::encode(&message, MAX_REQUEST, &mut bytes).unwrap();
+        for &byte in &bytes {
+            assert_eq!(decoder.decode::<T>(), Ok(None));
+            decoder.space()[0] = byte;
+            decoder.filled(1);
+        }
+        assert_eq!(decoder.decode().unwrap().as_ref(), Some(&message));
+        let name: String =
+            format!("{message:?}").chars().take_while(char::is_ascii_alphabetic).collect();
+        let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+        writeln!(text, "{kind}::{name} {hex}").unwrap();
+    }
+    text
+}
+
+#[test]
+fn the_bytes_of_each_message_are_pinned() {
+    let now = [
+        format!("protocol {PROTOCOL}\n"),
+        listing("Request", requests()),
+        listing("Reply", replies()),
+        listing("Action", actions()),
+        listing("Command", commands()),
+        listing("Update", updates()),
+    ]
+    .concat();
+    assert!(now == include_str!("wire.txt"), "raise PROTOCOL, then make wire.txt read:\n{now}");
+}
+
+#[test]
+fn the_preamble_never_changes() {
+    let (preamble, bytes) = (
+        Preamble { protocol: 258, version: "1.2.3".into() },
+        *b"KWARD\0\x01\x021.2.3\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0",
+    );
+    assert_eq!((preamble.to_bytes(), Preamble::parse(&bytes)), (bytes, Some(preamble)));
+}
+
+#[test]
+fn an_oversized_message_is_refused_before_it_is_sent() {
+    let mut out = vec![1];
+    assert_eq!(
+        codec::encode(&"too long", 4, &mut out),
+        Err(FrameError::TooLarge { size: 9, limit: 4 })
+    );
+    assert_eq!(out, [1]);
+}
