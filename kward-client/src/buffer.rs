@@ -5,7 +5,9 @@ use std::ops::Range;
 use kward_proto::text::width;
 use unicode_segmentation::UnicodeSegmentation;
 
-const MAX_UNDO: usize = 1000;
+use crate::keymap::Action;
+
+const MAX_UNDO: usize = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Motion {
@@ -26,10 +28,11 @@ pub struct Buffer {
     text: String,
     /// A byte offset.
     cursor: usize,
-    killed: String,
+    pub killed: String,
     /// Kills in a row are yanked back as one.
     is_killing: bool,
     undo: Vec<Change>,
+    redo: Vec<Change>,
 }
 
 /// `removed` stood where the bytes of `inserted` now are.
@@ -53,7 +56,7 @@ impl Buffer {
 
     /// Empties the buffer, but keeps what can be yanked.
     pub fn take(&mut self) -> String {
-        (self.cursor, self.undo) = (0, Vec::new());
+        (self.cursor, self.undo, self.redo) = Default::default();
         std::mem::take(&mut self.text)
     }
 
@@ -70,6 +73,20 @@ impl Buffer {
         self.is_killing = false;
         let target = self.target(motion);
         std::mem::replace(&mut self.cursor, target) != target
+    }
+
+    /// Does what a composer's key does, if it is one for moving or deleting. Returns whether it was.
+    pub fn perform(&mut self, action: Action) -> bool {
+        match action {
+            Action::Go(motion) => drop(self.go(motion)),
+            Action::Delete(motion) => self.delete(motion),
+            Action::Kill(motion) => self.kill(motion),
+            Action::Yank => self.yank(),
+            Action::Transpose => self.transpose(),
+            Action::Undo => self.undo(),
+            _ => return false,
+        }
+        true
     }
 
     pub fn delete(&mut self, motion: Motion) {
@@ -112,23 +129,39 @@ impl Buffer {
         }
     }
 
-    pub fn undo(&mut self) {
-        if let Some(Change { inserted, removed }) = self.undo.pop() {
-            self.cursor = inserted.start + removed.len();
-            self.text.replace_range(inserted, &removed);
-        }
+    pub fn move_to(&mut self, offset: usize) {
+        (self.cursor, self.is_killing) = (self.text.floor_char_boundary(offset), false);
     }
 
-    pub fn replace(&mut self, range: Range<usize>, text: &str) {
+    pub fn undo(&mut self) {
+        let reverse = self.undo.pop().map(|change| self.swap(change.inserted, &change.removed));
+        self.redo.extend(reverse);
+    }
+
+    pub fn redo(&mut self) {
+        let reverse = self.redo.pop().map(|change| self.swap(change.inserted, &change.removed));
+        self.undo.extend(reverse);
+    }
+
+    /// Returns the change that takes it back.
+    fn swap(&mut self, range: Range<usize>, text: &str) -> Change {
         let change = Change {
             inserted: range.start..range.start + text.len(),
             removed: self.text[range.clone()].into(),
         };
         self.text.replace_range(range, text);
-        (self.cursor, self.is_killing) = (change.inserted.end, false);
+        self.move_to(change.inserted.end);
+        change
+    }
+
+    pub fn replace(&mut self, range: Range<usize>, text: &str) {
+        if range.is_empty() && text.is_empty() {
+            return;
+        }
+        let change = self.swap(range, text);
+        self.redo.clear();
         let is_typing = change.removed.is_empty() && !text.contains(char::is_whitespace);
         match self.undo.last_mut() {
-            _ if change.inserted.is_empty() && change.removed.is_empty() => {}
             // A word is undone as one.
             Some(last)
                 if is_typing
@@ -168,7 +201,7 @@ impl Buffer {
                 .trim_end_matches(|character: char| !character.is_whitespace())
                 .len(),
             Motion::LineStart => line_start(before),
-            Motion::LineEnd => self.cursor + after.find('\n').unwrap_or(after.len()),
+            Motion::LineEnd => self.cursor + first_line(after).len(),
             Motion::Up => before
                 .rfind('\n')
                 .map_or(self.cursor, |end| self.same_column(line_start(&before[..end]))),
@@ -181,12 +214,17 @@ impl Buffer {
     /// The place under or over the cursor, in the line that starts at `start`.
     fn same_column(&self, start: usize) -> usize {
         let mut columns = width(&self.text[self.reach(Motion::LineStart)]);
-        let line = self.text[start..].split('\n').next().unwrap_or_default();
+        let line = first_line(&self.text[start..]);
         let fits = |grapheme: &&str| {
             columns.checked_sub(width(grapheme)).map(|left| columns = left).is_some()
         };
         start + line.graphemes(true).take_while(fits).map(str::len).sum::<usize>()
     }
+}
+
+/// Without its LF or CRLF.
+pub fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or_default()
 }
 
 #[cfg(test)]

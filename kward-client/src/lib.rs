@@ -4,9 +4,12 @@ mod autostart;
 mod buffer;
 mod cli;
 mod connection;
+mod editor;
+mod keymap;
 mod label;
 mod origin;
 mod outer;
+mod rows;
 mod tui;
 
 pub use cli::main;

@@ -6,18 +6,18 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, bail};
-use kward_proto::config::ConfigFile;
 use kward_proto::ids::{JobId, TabId, TabRef};
 use kward_proto::job::Origin;
 use kward_proto::paths::Paths;
 use kward_proto::screen::OuterTerminal;
-use kward_proto::session::Place;
+use kward_proto::session::{Place, Update};
+use kward_proto::tab::{History, Mode};
 use tokio::sync::watch;
 
 use crate::job::{Job, RightOfWay};
 use crate::process::KeeperLink;
-use crate::store::{Counter, Logs};
-use crate::tab::Tab;
+use crate::store::{Counter, Database, Logs};
+use crate::tab::{Tab, Viewer};
 
 /// Each tab can hold a shell, so there is a limit, far above what a tab bar can show.
 const MAX_TABS: usize = 1000;
@@ -25,6 +25,9 @@ const MAX_TABS: usize = 1000;
 pub struct Daemon {
     pub keeper: KeeperLink,
     pub logs: Logs,
+    pub database: Database,
+    /// What is wrong with the store, for each client to show.
+    pub store_problem: Option<String>,
     pub job_ids: Counter,
     tab_ids: Counter,
     /// In the order of the tab bar.
@@ -40,8 +43,12 @@ pub struct Daemon {
 
 impl Daemon {
     pub fn new(paths: Paths, keeper: KeeperLink) -> anyhow::Result<Self> {
+        let (database, store_problem) = Database::open(&paths.state.join("store.db"))?;
+        store_problem.iter().for_each(|problem| tracing::warn!("{problem}"));
         Ok(Self {
             keeper,
+            database,
+            store_problem,
             logs: Logs::new(paths.state.join("logs"))?,
             job_ids: Counter::new(paths.state.join("last-job")),
             tab_ids: Counter::new(paths.state.join("last-tab")),
@@ -52,12 +59,6 @@ impl Daemon {
             right_of_way: RightOfWay::default(),
             is_stopping: Cell::new(false),
         })
-    }
-
-    /// The config of the client that `origin` describes.
-    pub fn config(&self, origin: &Origin) -> ConfigFile {
-        let paths = Paths::resolve(|name| origin.var(name).map(Into::into), &origin.cwd);
-        paths.map(|paths| ConfigFile::load(&paths.config)).unwrap_or_default()
     }
 
     pub fn job(&self, id: JobId) -> anyhow::Result<Rc<Job>> {
@@ -154,6 +155,17 @@ impl Daemon {
         self.tabs_changed.send_replace(());
     }
 
+    /// Adds a line to a workspace's history, and tells the clients there other than its author.
+    pub fn remember(&self, workspace: &Path, mode: Mode, line: String, author: &Rc<Viewer>) {
+        if History::takes(&line) {
+            for tab in self.tabs.borrow().iter().filter(|tab| tab.workspace == workspace) {
+                let others = tab.viewers().into_iter().filter(|viewer| !Rc::ptr_eq(viewer, author));
+                others.for_each(|viewer| viewer.tell(Update::Remembered(mode, line.clone())));
+            }
+            self.database.remember(workspace, mode, line);
+        }
+    }
+
     /// Tells clients, and gets what is on the screens of logged jobs onto the disk.
     pub async fn shut_down(&self) {
         self.is_stopping.set(true);
@@ -162,5 +174,6 @@ impl Daemon {
             job.output.borrow_mut().close();
         }
         self.logs.flushed().await;
+        self.database.flushed().await;
     }
 }

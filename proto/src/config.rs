@@ -17,6 +17,7 @@ pub struct Config {
     pub keys: BTreeMap<String, Option<KeyNames>>,
     pub jobs: Jobs,
     pub logs: Logs,
+    pub shell: Shell,
     #[serde(flatten)]
     unknown: Unknown,
 }
@@ -71,6 +72,14 @@ impl Default for Logs {
     }
 }
 
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, expecting = "an object of shell settings")]
+pub struct Shell {
+    pub path: Option<PathBuf>,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
 /// A config file as read. Defaults stand in for whatever is wrong with it, so that a typo never
 /// locks anyone out of running work.
 #[derive(Debug, Default)]
@@ -112,11 +121,26 @@ impl ConfigFile {
                 let text = error.to_string();
                 let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
                 let (path, line) = (self.path.display(), error.line());
-                self.problems.push(format!("{path}:{line}: {cause}; using the default settings"));
+                let text: String = json
+                    .lines()
+                    .nth(line.saturating_sub(1))
+                    .unwrap_or_default()
+                    .trim()
+                    .chars()
+                    .take(40)
+                    .collect();
+                self.problems.push(format!(
+                    "{path}:{line}: {cause}, in `{text}`; using the default settings"
+                ));
             }
         }
-        let Config { unknown, jobs, logs, .. } = &mut self.config;
-        let sections = [("", unknown), ("jobs.", &mut jobs.unknown), ("logs.", &mut logs.unknown)];
+        let Config { unknown, jobs, logs, shell, .. } = &mut self.config;
+        let sections = [
+            ("", unknown),
+            ("jobs.", &mut jobs.unknown),
+            ("logs.", &mut logs.unknown),
+            ("shell.", &mut shell.unknown),
+        ];
         for (section, names) in sections.map(|(section, names)| (section, std::mem::take(names))) {
             for name in names.keys().filter(|name| *name != "$schema") {
                 self.report(name, &format!("there is no setting \"{section}{name}\""));

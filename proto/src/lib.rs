@@ -14,6 +14,7 @@ pub mod screen;
 pub mod session;
 pub mod signals;
 pub mod style;
+pub mod syntax;
 pub mod tab;
 pub mod text;
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::{Range, RangeInclusive};
 use std::str::FromStr;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use crate::ids::JobId;
@@ -206,6 +207,10 @@ pub enum Alert {
 }
 
 impl Alert {
+    pub fn copy(text: &str) -> Self {
+        Self::Clipboard(BASE64_STANDARD.encode(text))
+    }
+
     /// Only the latest alert of each kind matters, which keeps every queue of them bounded.
     pub fn replace_in(self, queue: &mut Vec<Self>) {
         queue.retain(|older| std::mem::discriminant(older) != std::mem::discriminant(&self));

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::ids::{JobId, TabId, TabRef};
 use crate::job::{JobInfo, Origin};
 use crate::screen::{Alert, Frame, Lines, OuterTerminal, Size};
-use crate::tab::{Draft, Mode, TabInfo};
+use crate::tab::{Draft, History, Mode, TabInfo};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attach {
@@ -43,6 +43,10 @@ pub enum Action {
     FetchScrollback(JobId),
     /// The running jobs that are out of view, and so need no frames.
     Hidden(Vec<JobId>),
+    /// Adds a submitted line to the workspace's history.
+    Remember(Mode, String),
+    /// Asks what could follow a line that would be started in this way.
+    Complete(Launch, String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,4 +125,27 @@ pub enum Update {
     Unread(String),
     /// The daemon has ended the session, for this reason.
     Closed(String),
+    History(History),
+    /// Another client has submitted a line in this workspace.
+    Remembered(Mode, String),
+    /// For the line that was asked about.
+    Completions(String, Completions),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Completions {
+    /// How many bytes at the end of the line a candidate takes the place of.
+    pub replaced: usize,
+    /// What all the candidates start with.
+    pub shared: String,
+    pub candidates: Vec<Candidate>,
+    /// With those that were left out.
+    pub total: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub label: String,
+    /// As it is typed, with its quoting.
+    pub text: String,
 }

@@ -58,3 +58,35 @@ impl Activity {
         }
     }
 }
+
+/// A workspace's submitted lines, oldest first.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct History {
+    pub chat: Vec<String>,
+    pub shell: Vec<String>,
+}
+
+impl History {
+    pub const MAX_LINES: usize = 1000;
+    /// A thousand lines of this size in each mode still fit in a frame.
+    const MAX_LINE_BYTES: usize = 30_000;
+
+    /// A leading space keeps a line out, as in a shell.
+    pub fn takes(line: &str) -> bool {
+        !line.starts_with(' ') && !line.trim().is_empty() && line.len() <= Self::MAX_LINE_BYTES
+    }
+
+    pub fn lines(&self, mode: Mode) -> &[String] {
+        match mode {
+            Mode::Chat => &self.chat,
+            Mode::Shell => &self.shell,
+        }
+    }
+
+    pub fn add(&mut self, mode: Mode, line: String) {
+        let lines = if mode == Mode::Chat { &mut self.chat } else { &mut self.shell };
+        lines.retain(|older| *older != line);
+        lines.push(line);
+        lines.drain(..lines.len().saturating_sub(Self::MAX_LINES));
+    }
+}

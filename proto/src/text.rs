@@ -188,6 +188,18 @@ fn is_unprintable(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// Where `query` is in unstyled text. Case matters only if the query has a capital.
+pub fn matches(text: &str, query: &str) -> Vec<std::ops::Range<usize>> {
+    let folded: Cow<'_, str> = if query.contains(char::is_uppercase) {
+        text.into()
+    } else {
+        text.to_ascii_lowercase().into()
+    };
+    let found =
+        memchr::memmem::find_iter(folded.as_bytes(), query).take_while(|_| !query.is_empty());
+    found.map(|start| start..start + query.len()).collect()
+}
+
 /// The columns that unstyled text takes.
 pub fn width(text: &str) -> usize {
     text.chars().filter_map(UnicodeWidthChar::width).sum()

@@ -161,6 +161,8 @@ fn actions() -> Vec<Action> {
         Action::FetchOlderCards,
         Action::FetchScrollback(JOB),
         Action::Hidden(vec![JOB]),
+        Action::Remember(Mode::Shell, "l".into()),
+        Action::Complete(Launch::Oneoff, "l".into()),
     ]
 }
 
@@ -184,6 +186,17 @@ fn updates() -> Vec<Update> {
         Update::Alert(Alert::Bell),
         Update::Unread("u".into()),
         Update::Closed("c".into()),
+        Update::History(History { chat: vec!["c".into()], shell: vec!["s".into()] }),
+        Update::Remembered(Mode::Shell, "l".into()),
+        Update::Completions(
+            "l".into(),
+            Completions {
+                replaced: 1,
+                shared: "s".into(),
+                candidates: vec![Candidate { label: "a".into(), text: "b".into() }],
+                total: 2,
+            },
+        ),
     ]
 }
 

@@ -2,6 +2,7 @@
 
 mod attach;
 mod daemon;
+mod edit;
 mod input;
 mod jobs;
 mod logs;
@@ -46,6 +47,7 @@ enum Verb {
     Stop(stop::Arguments),
     Input(input::Arguments),
     Screen(screen::Arguments),
+    Edit(edit::Arguments),
     #[command(subcommand)]
     Daemon(daemon::Verb),
     #[command(subcommand)]
@@ -93,6 +95,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<u8> {
         Some(Verb::Stop(arguments)) => stop::run(arguments, paths)?,
         Some(Verb::Input(arguments)) => input::run(arguments, paths)?,
         Some(Verb::Screen(arguments)) => screen::run(arguments, paths)?,
+        Some(Verb::Edit(arguments)) => edit::run(arguments, paths)?,
         Some(Verb::Daemon(verb)) => daemon::run(verb, paths)?,
         Some(Verb::Service(verb)) => service::run(verb, paths)?,
     }

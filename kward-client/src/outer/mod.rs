@@ -4,6 +4,7 @@ pub mod input;
 pub mod key;
 mod painter;
 mod picture;
+mod terminal;
 
 use std::io;
 use std::os::fd::BorrowedFd;
@@ -18,6 +19,7 @@ use nix::sys::termios::{
 
 pub use painter::Painter;
 pub use picture::Picture;
+pub use terminal::{Terminal, reporting_panics};
 
 /// For a terminal that does not know its size, such as a serial line.
 const UNKNOWN_SIZE: Size = Size { cols: 80, rows: 24 };

@@ -1,16 +1,15 @@
 //! Where each key, click and paste goes.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use kward_proto::ids::JobId;
 use kward_proto::screen::{Alert, InputModes, MouseTracking};
 use kward_proto::session::{self, Command};
 use terminput::{KeyCode, MouseButton, MouseEvent, MouseEventKind, ScrollDirection};
 
-use super::composer;
-use super::keymap::{Action, Chord, Scope};
 use super::pager::Outcome;
 use super::state::{Overlay, Paste, State};
 use super::view;
+use super::{composer, finder};
+use crate::keymap::{Action, Chord, Scope};
 use crate::label;
 use crate::outer::input::{Input, Kind};
 use crate::outer::key::Key;
@@ -36,13 +35,23 @@ impl State {
         }
     }
 
+    /// Whether the input depends on an answer that the daemon still owes.
+    pub fn must_wait(&self, input: &Input) -> bool {
+        let uses_completion = |key: Key| {
+            matches!(
+                self.keymap.find(key.into(), Scope::Composer),
+                Some(Action::Submit | Action::Complete)
+            )
+        };
+        !self.unanswered.is_empty()
+            || !self.has_history
+            || (self.composer.awaits_completion()
+                && matches!(input.kind, Kind::Key(key) if uses_completion(key)))
+    }
+
     /// Whether handling the input would do nothing but send it to a job.
     pub fn only_forwards(&self, input: &Input) -> bool {
-        let is_shortcut = |key| {
-            self.keymap
-                .find(Chord { after_prefix: false, key })
-                .is_some_and(|binding| binding.scope == Scope::Always)
-        };
+        let is_shortcut = |key: Key| self.keymap.find(key.into(), Scope::Always).is_some();
         let is_at_rest = self.notices.is_empty() && self.scroll.is_none() && !self.is_after_prefix;
         matches!(input.kind, Kind::Key(key) if !is_shortcut(key))
             && is_at_rest
@@ -61,11 +70,11 @@ impl State {
     fn press(&mut self, key: Key, bytes: &[u8]) {
         self.notices.clear();
         let chord = Chord { after_prefix: std::mem::take(&mut self.is_after_prefix), key };
-        let binding = self.keymap.find(chord);
+        let binding = self.keymap.find(chord, Scope::Composer);
         let is_prefix_again = chord.after_prefix
             && self.keymap.chords(Action::Prefix).any(|prefix| prefix.key == key);
         let shortcut =
-            binding.filter(|binding| binding.scope == Scope::Always || chord.after_prefix);
+            self.keymap.find(chord, Scope::Always).or(binding.filter(|_| chord.after_prefix));
         if let Some((_, modes)) = self
             .job_modes()
             .filter(|_| is_prefix_again || (shortcut.is_none() && !chord.after_prefix))
@@ -86,17 +95,17 @@ impl State {
             self.actions.push(session::Action::Typed);
         }
         match (shortcut, &self.overlay, binding, key.text()) {
-            (Some(shortcut), ..) => self.perform(shortcut.action),
+            (Some(shortcut), ..) => self.perform(shortcut),
             _ if chord.after_prefix => {}
-            (_, Overlay::None, Some(binding), _) => self.perform(binding.action),
+            (_, Overlay::None, Some(binding), _) => self.perform(binding),
             (_, Overlay::None, None, Some(character)) => {
                 self.insert(character.encode_utf8(&mut [0; 4]))
             }
-            _ => self.press_in_overlay(key),
+            _ => self.press_in_overlay(key, binding),
         }
     }
 
-    fn press_in_overlay(&mut self, key: Key) {
+    fn press_in_overlay(&mut self, key: Key, binding: Option<Action>) {
         let page = self.size.rows as isize / 2;
         match (&mut self.overlay, key.code) {
             (Overlay::None, _) => {}
@@ -109,7 +118,15 @@ impl State {
                         "Copied {}.",
                         label::count(text.split('\n').count() as u64, "line")
                     ));
-                    self.alerts.push(Alert::Clipboard(BASE64_STANDARD.encode(text)));
+                    self.alerts.push(Alert::copy(&text));
+                }
+            },
+            (Overlay::Finder(finder), _) => match finder.press(key, binding) {
+                finder::Outcome::Stay => {}
+                finder::Outcome::Close => self.overlay = Overlay::None,
+                finder::Outcome::Picked(line) => {
+                    self.overlay = Overlay::None;
+                    self.composer.recall_text(&line);
                 }
             },
             (Overlay::ConfirmClose, _) => {
@@ -186,6 +203,9 @@ impl State {
                         pager.query.extend(text.lines().next())
                     }
                     Overlay::Pager(_) => {}
+                    Overlay::Finder(finder) => {
+                        finder.insert(text.lines().next().unwrap_or_default())
+                    }
                     _ => {
                         self.overlay = Overlay::None;
                         self.insert(&text);

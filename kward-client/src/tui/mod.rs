@@ -2,57 +2,40 @@
 
 mod composer;
 mod echo;
-mod keymap;
+mod finder;
 mod keys;
 mod pager;
 mod perform;
 mod slash;
 mod state;
-mod terminal;
 mod transcript;
 mod view;
 
 use std::collections::VecDeque;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use anyhow::{anyhow, bail};
+use anyhow::bail;
 use kward_proto::config::ConfigFile;
 use kward_proto::paths::Paths;
 use kward_proto::request::Request;
 use kward_proto::screen::OuterTerminal;
 use kward_proto::session::{Action, Attach, Command, Target, Update};
-use kward_proto::signals::Signals;
-use nix::sys::signal::{Signal, raise};
 
 use crate::connection::Connection;
+use crate::keymap::{self, Keymap};
 use crate::origin;
-use crate::outer::{self, input::Input};
-use keymap::Keymap;
+use crate::outer::{self, Terminal, input::Input, reporting_panics};
 use state::{MIN_SIZE, State};
-use terminal::Terminal;
 use view::Needs;
 
 /// Keys wait for a command's outcome, which decides where they go. A hung daemon must not trap them.
 const OUTCOME_TIMEOUT: Duration = Duration::from_secs(3);
 
-const SIGNALS: [Signal; 7] = [
-    Signal::SIGWINCH,
-    Signal::SIGHUP,
-    Signal::SIGTERM,
-    Signal::SIGINT,
-    Signal::SIGQUIT,
-    Signal::SIGTSTP,
-    Signal::SIGCONT,
-];
-
 struct Session {
     daemon: Connection,
     terminal: Terminal,
-    signals: Signals,
     state: State,
     inputs: VecDeque<Input>,
     /// When the inputs stop waiting for an outcome.
@@ -69,7 +52,6 @@ pub fn run(target: Target, paths: &Paths) -> anyhow::Result<()> {
             "the TUI needs a terminal; in a script, use `kward run`, `kward jobs` and `kward logs`"
         );
     }
-    let signals = Signals::catch(&SIGNALS)?;
     let mut config = ConfigFile::load(&paths.config);
     let mut state = State::new(Keymap::load(&mut config), paths.home.clone(), outer::size());
     if state.is_too_small() {
@@ -92,10 +74,12 @@ pub fn run(target: Target, paths: &Paths) -> anyhow::Result<()> {
     kward_proto::platform::prefer_short_turns();
     let (inputs, needs, reported_facts) = Default::default();
     let terminal = Terminal::enter()?;
+    if terminal.painter.size() != state.size {
+        state.resize(terminal.painter.size());
+    }
     let session = Session {
         daemon,
         terminal,
-        signals,
         state,
         inputs,
         held_until: None,
@@ -107,20 +91,6 @@ pub fn run(target: Target, paths: &Paths) -> anyhow::Result<()> {
     // The terminal may be what has gone.
     _ = writeln!(io::stdout(), "{farewell}");
     Ok(())
-}
-
-/// A panic's message would vanish with the alternate screen, so it becomes an error.
-fn reporting_panics<T>(work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
-    static PLACE: Mutex<String> = Mutex::new(String::new());
-    panic::set_hook(Box::new(|panic| {
-        if let (Ok(mut place), Some(location)) = (PLACE.lock(), panic.location()) {
-            *place = location.to_string();
-        }
-    }));
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
-        let place = PLACE.lock().map(|place| place.clone()).unwrap_or_default();
-        Err(anyhow!("a fault at {place} ended this client; your jobs go on, and `kward attach` returns to them"))
-    })
 }
 
 impl Session {
@@ -149,8 +119,10 @@ impl Session {
             .flatten()
             .min();
         let stdin = io::stdin();
-        let [has_keys, has_updates, has_signals] =
-            outer::wait([stdin.as_fd(), self.daemon.as_fd(), self.signals.as_fd()], deadline)?;
+        let [has_keys, has_updates, has_signals] = outer::wait(
+            [stdin.as_fd(), self.daemon.as_fd(), self.terminal.signals.as_fd()],
+            deadline,
+        )?;
         match has_keys.then(|| self.terminal.read()) {
             Some(Ok(inputs)) => self.inputs.extend(inputs),
             Some(Err(_closed)) => self.state.perform(keymap::Action::Detach),
@@ -160,25 +132,13 @@ impl Session {
             self.daemon.fill()?;
         }
         if has_signals {
-            self.signals.take().try_for_each(|signal| self.handle_signal(signal))?;
+            if !self.terminal.handle_signals()? {
+                self.state.perform(keymap::Action::Detach);
+            }
+            self.state.resize(self.terminal.painter.size());
+            self.is_stale = true;
         }
         self.is_stale |= self.needs.redraw_at.take_if(|at| *at <= Instant::now()).is_some();
-        Ok(())
-    }
-
-    fn handle_signal(&mut self, signal: Signal) -> anyhow::Result<()> {
-        match signal {
-            Signal::SIGWINCH => self.terminal.painter.resize(outer::size()),
-            Signal::SIGCONT => self.terminal.resume()?,
-            Signal::SIGTSTP => {
-                self.terminal.leave();
-                raise(Signal::SIGSTOP)?;
-                self.terminal.resume()?;
-            }
-            _ => self.state.perform(keymap::Action::Detach),
-        }
-        self.state.resize(self.terminal.painter.size());
-        self.is_stale = true;
         Ok(())
     }
 
@@ -215,12 +175,11 @@ impl Session {
             && !self.inputs.is_empty()
         {
             let now = Instant::now();
-            if !self.state.unanswered.is_empty()
-                && now < *self.held_until.get_or_insert(now + OUTCOME_TIMEOUT)
-            {
+            let must_wait = self.inputs.front().is_some_and(|input| self.state.must_wait(input));
+            if must_wait && now < *self.held_until.get_or_insert(now + OUTCOME_TIMEOUT) {
                 break;
             }
-            self.held_until = self.held_until.filter(|_| !self.state.unanswered.is_empty());
+            self.held_until = self.held_until.filter(|_| must_wait);
             let Some(input) = self.inputs.pop_front() else { break };
             // A key for a job changes nothing here until its echo comes.
             self.is_stale |= !self.state.only_forwards(&input);

@@ -130,20 +130,10 @@ impl Pager {
         let count = self.lines.len();
         let mut order = (skip..=count)
             .map(|steps| (self.cursor + if is_upwards { count - steps } else { steps }) % count);
-        let found = order.find(|&line| !self.matches(&text::plain(&self.lines[line])).is_empty());
+        let found = order
+            .find(|&line| !text::matches(&text::plain(&self.lines[line]), &self.query).is_empty());
         self.is_query_missing = found.is_none() && !self.query.is_empty();
         self.cursor = found.unwrap_or(self.cursor);
-    }
-
-    /// Where the query is in unstyled text. Case matters only if the query has a capital.
-    pub fn matches(&self, plain: &str) -> Vec<std::ops::Range<usize>> {
-        let folded = if self.query.contains(char::is_uppercase) {
-            plain.into()
-        } else {
-            plain.to_ascii_lowercase()
-        };
-        let found = folded.match_indices(&self.query).filter(|_| !self.query.is_empty());
-        found.map(|(start, word)| start..start + word.len()).collect()
     }
 
     pub fn keep_cursor_in_view(&mut self, size: Size) {

@@ -1,15 +1,16 @@
 //! What each bound action and each submitted line does.
 
 use kward_proto::ids::TabRef;
-use kward_proto::job::Kind;
 use kward_proto::session::{self, Command};
-use kward_proto::tab::Mode;
+use kward_proto::syntax::{self, Unfinished};
+use kward_proto::tab::{History, Mode};
 
-use super::keymap::Action;
+use super::finder::Finder;
 use super::slash::{self, Intent};
 use super::state::{Overlay, State};
 use super::view;
 use crate::buffer::Motion;
+use crate::keymap::Action;
 use crate::label;
 
 impl State {
@@ -28,9 +29,21 @@ impl State {
             Action::Help => self.overlay = Overlay::Help { top: 0 },
             Action::Submit => self.submit(),
             Action::NewLine => self.insert("\n"),
-            Action::Complete => drop(self.composer.accept_pick()),
+            Action::Complete if self.composer.accept_pick().is_some() || self.composer.cycle(1) => {
+            }
+            Action::Complete => {
+                let asked = self.composer.ask_completion(self.mode());
+                self.actions
+                    .extend(asked.map(|(launch, line)| session::Action::Complete(launch, line)));
+            }
+            Action::CompleteBack => drop(self.composer.cycle(-1)),
+            Action::SearchHistory => {
+                let lines = self.history.lines(self.mode()).iter().rev().cloned().collect();
+                self.overlay =
+                    Overlay::Finder(Box::new(Finder::new("History", lines, self.composer.text())));
+            }
             Action::Cancel => {
-                self.composer.buffer.set("");
+                self.composer.discard();
                 self.scroll = None;
             }
             Action::DeleteOrLeave => match (self.composer.text(), self.mode()) {
@@ -38,7 +51,7 @@ impl State {
                 ("", Mode::Chat) => self.detach(),
                 _ => self.composer.buffer.delete(Motion::Right),
             },
-            Action::Dismiss if self.composer.dismiss_picker() => {}
+            Action::Dismiss if self.composer.dismiss_lists() => {}
             Action::Dismiss => self.scroll = None,
             Action::Clear => {
                 self.ask(Command::Clear);
@@ -47,28 +60,14 @@ impl State {
             Action::Reveal => self.ask(Command::TogglePrivateOutput),
             Action::PageUp => self.scroll_by(-page),
             Action::PageDown => self.scroll_by(page),
-            Action::Go(motion) => {
-                let (mode, transcript) = (self.mode(), &self.transcript);
-                self.composer.go(motion, || {
-                    let cards = transcript
-                        .cards
-                        .values()
-                        .rev()
-                        .map(|card| &card.info)
-                        .filter(|job| !job.command.is_empty());
-                    let lines = cards.filter_map(|job| match (mode, job.kind) {
-                        (Mode::Shell, Kind::Shell) => Some(job.command.clone()),
-                        (Mode::Chat, Kind::Oneoff) => Some(format!("!{}", job.command)),
-                        _ => None,
-                    });
-                    lines.collect()
-                });
-            }
-            Action::Delete(motion) => self.composer.buffer.delete(motion),
-            Action::Kill(motion) => self.composer.buffer.kill(motion),
-            Action::Yank => self.composer.buffer.yank(),
-            Action::Transpose => self.composer.buffer.transpose(),
-            Action::Undo => self.composer.buffer.undo(),
+            Action::Go(motion) => match (motion, self.suggestion().map(str::to_owned)) {
+                (Motion::Right | Motion::LineEnd, Some(rest)) => self.insert(&rest),
+                _ => {
+                    let mode = self.mode();
+                    self.composer.go(motion, self.history.lines(mode));
+                }
+            },
+            _ => drop(self.composer.buffer.perform(action)),
         }
     }
 
@@ -84,7 +83,17 @@ impl State {
             Ok(intent) => intent,
             Err(problem) => return self.warn(problem),
         };
+        if let Intent::Daemon(Command::Start(_, command)) = &intent
+            && needs_more(command)
+        {
+            self.composer.buffer.move_to(usize::MAX);
+            return self.insert("\n");
+        }
         let line = self.composer.take();
+        if History::takes(&line) {
+            self.history.add(self.mode(), line.clone());
+            self.actions.push(session::Action::Remember(self.mode(), line.clone()));
+        }
         match intent {
             Intent::Daemon(command) => self.command(command, line),
             Intent::CloseTab if self.tab().is_some_and(|tab| tab.activity.running > 0) => {
@@ -133,4 +142,12 @@ impl State {
         };
         self.farewell = Some(format!("Detached{running}. `kward attach` returns."));
     }
+}
+
+/// Whether a shell would ask for another line. Two empty lines end a block all the same, in case it
+/// is in a syntax that only that shell knows.
+fn needs_more(command: &str) -> bool {
+    syntax::parse(command)
+        .unfinished
+        .is_some_and(|reason| reason != Unfinished::Block || !command.ends_with("\n\n"))
 }

@@ -120,6 +120,18 @@ pub fn interpret(text: &str, mode: Mode) -> Result<Intent, String> {
     }
 }
 
+/// Where the shell line starts in a composer's text, if there is one, and how it would be started.
+pub fn shell_line(text: &str, mode: Mode) -> Option<(usize, Launch)> {
+    // A letter stands in for what is still to be typed.
+    let probe = format!("{}x", &text[..text.floor_char_boundary(256)]);
+    match interpret(&probe, mode) {
+        Ok(Intent::Daemon(Command::Start(launch, line))) => {
+            Some((probe.len() - line.len(), launch))
+        }
+        _ => None,
+    }
+}
+
 fn leaves_shell(line: &str) -> bool {
     let status = ["exit", "logout"].into_iter().find_map(|word| after_word(line, word));
     status.is_some_and(|status| status.trim_end().bytes().all(|byte| byte.is_ascii_digit()))

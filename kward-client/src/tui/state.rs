@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use kward_proto::ids::{JobId, TabId};
 use kward_proto::screen::{Alert, InputModes, MouseEncoding, MouseTracking, Screen, Size};
 use kward_proto::session::{Action, Command, Update};
-use kward_proto::tab::{Draft, Mode, TabInfo};
+use kward_proto::tab::{Draft, History, Mode, TabInfo};
 
 use super::composer::Composer;
-use super::keymap::Keymap;
+use super::finder::Finder;
 use super::pager::Pager;
 use super::transcript::{Card, Transcript};
 use super::view::{self, Position};
+use crate::keymap::Keymap;
 
 /// The least in which a composer, a tab bar and a row of output fit.
 pub const MIN_SIZE: Size = Size { cols: 20, rows: 5 };
@@ -29,6 +30,9 @@ pub struct State {
     /// The lowest row in view. `None` follows the latest output.
     pub scroll: Option<Position>,
     pub composer: Composer,
+    pub history: History,
+    /// It comes from the disk, a moment after the first picture.
+    pub has_history: bool,
     pub overlay: Overlay,
     pub is_after_prefix: bool,
     pub notices: Vec<Notice>,
@@ -50,6 +54,7 @@ pub enum Overlay {
     None,
     Help { top: usize },
     ConfirmClose,
+    Finder(Box<Finder>),
     Pager(Box<Pager>),
 }
 
@@ -76,6 +81,8 @@ impl State {
             transcript: Transcript::default(),
             scroll: None,
             composer: Composer::default(),
+            history: History::default(),
+            has_history: false,
             overlay: Overlay::None,
             is_after_prefix: false,
             notices: Vec::new(),
@@ -97,6 +104,18 @@ impl State {
 
     pub fn mode(&self) -> Mode {
         self.tab().map_or(Mode::Chat, |tab| tab.mode)
+    }
+
+    /// The rest of the newest line in history that starts with the composer's text.
+    pub fn suggestion(&self) -> Option<&str> {
+        let text = Some(self.composer.text())
+            .filter(|text| !text.is_empty() && self.composer.is_at_rest_at_end())?;
+        self.history
+            .lines(self.mode())
+            .iter()
+            .rev()
+            .filter_map(|line| line.strip_prefix(text))
+            .find(|rest| !rest.is_empty())
     }
 
     /// The job that has the keys.
@@ -169,9 +188,7 @@ impl State {
     }
 
     pub fn save_draft(&mut self) {
-        if (self.composer.text(), self.composer.buffer.cursor())
-            != (&self.saved_draft.text, self.saved_draft.cursor)
-        {
+        if !self.composer.is_as(&self.saved_draft) {
             self.saved_draft = self.composer.draft();
             self.actions.push(Action::Draft(self.saved_draft.clone()));
         }
@@ -224,6 +241,11 @@ impl State {
             Update::Notice(problem) => self.warn(problem),
             Update::Alert(alert) => self.alerts.push(alert),
             Update::Unread(text) => self.insert(text.trim_matches('\n')),
+            Update::History(history) => (self.history, self.has_history) = (history, true),
+            Update::Remembered(mode, line) => self.history.add(mode, line),
+            Update::Completions(line, completions) => {
+                self.composer.complete(self.mode(), &line, completions)
+            }
             Update::Closed(reason) => self.farewell = Some(format!("Kward has closed: {reason}.")),
         }
     }

@@ -1,10 +1,15 @@
-//! The variables that a job starts with.
+//! The variables and the umask that a job starts with.
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use kward_proto::ids::{JobId, TabId};
+use anyhow::Context;
+use kward_proto::ids::TabId;
 use kward_proto::job::Origin;
+use kward_proto::screen::Size;
+use nix::unistd::{AccessFlags, access};
+
+use crate::keeper::channel::{Spawn, Wiring};
 
 /// What turns paging off in git, man, systemd's tools and programs that follow `PAGER`.
 pub const NO_PAGERS: [(&str, &str); 5] = [
@@ -15,14 +20,15 @@ pub const NO_PAGERS: [(&str, &str); 5] = [
     ("GH_PAGER", "cat"),
 ];
 
-/// These describe the client's terminal, and would override the size of the job's own.
-const STALE: [&str; 2] = ["COLUMNS", "LINES"];
+/// These describe the client's terminal or job, not the new one.
+const STALE: [&str; 3] = ["COLUMNS", "LINES", "KWARD_JOB"];
 
+#[derive(Clone)]
 pub struct Environment(Origin);
 
 impl Environment {
     /// The client's variables, for a job that runs in `cwd`.
-    pub fn new(origin: &Origin, cwd: &Path, tab: TabId, job: JobId) -> Self {
+    pub fn new(origin: &Origin, cwd: &Path, tab: TabId) -> Self {
         let mut environment = Self(origin.clone());
         STALE.into_iter().for_each(|name| environment.remove(name));
         if origin.var("TERM").is_none_or(|term| term == "dumb") {
@@ -38,7 +44,6 @@ impl Environment {
             environment.set("PWD", cwd);
         }
         environment.set("KWARD_TAB", tab.to_string());
-        environment.set("KWARD_JOB", job.to_string());
         environment
     }
 
@@ -55,7 +60,48 @@ impl Environment {
         self.0.env.retain(|(other, _)| other != name);
     }
 
-    pub fn into_pairs(self) -> Vec<(OsString, OsString)> {
-        self.0.env
+    pub fn pairs(&self) -> &[(OsString, OsString)] {
+        &self.0.env
+    }
+
+    pub fn path(&self) -> Vec<PathBuf> {
+        self.get("PATH").map(|path| std::env::split_paths(path).collect()).unwrap_or_default()
+    }
+
+    /// rbenv is usually set up by a startup file, which sh does not read.
+    pub fn add_rbenv(&mut self) {
+        let root = self
+            .get("RBENV_ROOT")
+            .map(PathBuf::from)
+            .or_else(|| Some(Path::new(self.get("HOME")?).join(".rbenv")));
+        let Some(root) = root.filter(|root| root.is_dir()) else { return };
+        let path = self.path();
+        let missing = ["shims", "bin"]
+            .map(|name| root.join(name))
+            .into_iter()
+            .filter(|folder| folder.is_dir() && !path.contains(folder));
+        if let Ok(joined) = std::env::join_paths(missing.chain(path.iter().cloned())) {
+            self.set("PATH", joined);
+        }
+        self.set("RBENV_ROOT", root);
+    }
+}
+
+pub fn is_program(path: &Path) -> bool {
+    path.is_file() && access(path, AccessFlags::X_OK).is_ok()
+}
+
+impl Spawn {
+    pub fn new(
+        argv: Vec<OsString>,
+        environment: Environment,
+        cwd: &Path,
+        size: Size,
+        wiring: Wiring,
+    ) -> anyhow::Result<Self> {
+        let mut argv = argv.into_iter();
+        let (program, Origin { env, umask, .. }) =
+            (argv.next().context("there is no program to run")?, environment.0);
+        Ok(Self { program, args: argv.collect(), env, cwd: cwd.into(), umask, size, wiring })
     }
 }

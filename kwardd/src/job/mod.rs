@@ -52,6 +52,8 @@ pub struct Job {
     pub alerts: RefCell<Weak<RefCell<Vec<Alert>>>>,
     status: RefCell<Status>,
     stop_requests: watch::Sender<u8>,
+    /// It reads a shell's startup files.
+    pub is_startup: bool,
     has_own_size: bool,
     started: Instant,
     received: Cell<u64>,
@@ -73,11 +75,28 @@ struct NewJob {
     cwd: PathBuf,
     size: Option<Size>,
     log: Option<Log>,
+    is_startup: bool,
+}
+
+impl NewJob {
+    /// For what the tab's shell does without being told.
+    fn of_shell(tab: &Tab, launch: Launch, command: &str) -> Self {
+        let (id, policy) = (JobId(tab.daemon.job_ids.next()), Policy::of(launch));
+        Self {
+            id,
+            policy,
+            command: command.into(),
+            cwd: tab.shell.cwd(),
+            size: None,
+            log: None,
+            is_startup: false,
+        }
+    }
 }
 
 impl Job {
     fn register(tab: &Rc<Tab>, new: NewJob) -> Rc<Self> {
-        let NewJob { id, policy, command, cwd, size, log } = new;
+        let NewJob { id, policy, command, cwd, size, log, is_startup } = new;
         let info = JobInfo {
             id,
             tab: tab.id,
@@ -92,13 +111,16 @@ impl Job {
             privacy: Privacy::Public,
             notes: Vec::new(),
         };
-        let max_lines = if policy.is_captured { CAPTURE_BYTES } else { ring::KEPT_LINES };
         let job = Rc::new(Self {
             id,
             policy,
             tab: tab.clone(),
             input: RefCell::default(),
-            output: RefCell::new(Output::new(size.unwrap_or_else(|| tab.size()), max_lines, log)),
+            output: RefCell::new(Output::new(
+                size.unwrap_or_else(|| tab.size()),
+                policy.is_captured,
+                log,
+            )),
             news: Notify::new(),
             ending: Notify::new(),
             alerts: RefCell::default(),
@@ -109,6 +131,7 @@ impl Job {
                 is_seen: false,
             }),
             stop_requests: watch::Sender::new(0),
+            is_startup,
             has_own_size: size.is_some(),
             started: Instant::now(),
             received: Cell::new(0),
@@ -119,17 +142,40 @@ impl Job {
     }
 
     /// A card for what the tab's shell prints between commands. It never counts as running.
-    pub fn for_background_output(tab: &Rc<Tab>, cwd: PathBuf) -> Rc<Self> {
-        let (id, policy) = (JobId(tab.daemon.job_ids.next()), Policy::of(Launch::Shell));
-        let job = Self::register(
-            tab,
-            NewJob { id, policy, command: String::new(), cwd, size: None, log: None },
-        );
+    pub fn for_background_output(tab: &Rc<Tab>) -> Rc<Self> {
+        let job = Self::register(tab, NewJob::of_shell(tab, Launch::Shell, ""));
         job.update(|status| {
             (status.info.state, status.info.exit_code) = (State::Done, Some(0));
             (status.info.duration, status.is_seen) = (Some(Duration::ZERO), true);
         });
         job
+    }
+
+    /// If a capture is what starts the shell, nobody is there to answer a question.
+    pub fn for_startup_files(tab: &Rc<Tab>, is_captured: bool) -> Rc<Self> {
+        let launch = if is_captured { Launch::ShellCapture } else { Launch::Shell };
+        let job = Self::register(
+            tab,
+            NewJob { is_startup: true, ..NewJob::of_shell(tab, launch, "(startup files)") },
+        );
+        job.dequeue(tab.shell.cwd());
+        job
+    }
+
+    /// Removes an ended job that has nothing to show.
+    pub fn vanish_if_silent(self: &Rc<Self>) {
+        let info = self.info();
+        match info.state == State::Done
+            && info.notes.is_empty()
+            && self.output.borrow().shown_ring().kept().is_empty()
+        {
+            true => self.tab.remove(self),
+            false => self.mark_seen(),
+        }
+    }
+
+    pub fn has_output(&self) -> bool {
+        self.received.get() > 0
     }
 
     pub fn info(&self) -> JobInfo {
@@ -176,7 +222,7 @@ impl Job {
         if !replies.is_empty() {
             self.answer(&replies);
         }
-        for alert in alerts.into_iter().filter(|_| !self.policy.is_captured) {
+        for alert in alerts {
             match self.alerts.borrow().upgrade() {
                 Some(queue) => alert.replace_in(&mut queue.borrow_mut()),
                 None => self.tab.alert(alert),

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use kward_proto::job::Privacy;
 use kward_proto::screen::{Alert, OuterTerminal, Screen, ScreenChange, Size};
 
-use super::ring::Ring;
+use super::ring::{KEPT_LINES, Ring};
 use crate::store::Log;
 use crate::terminal::Terminal;
 
@@ -26,8 +26,13 @@ struct Public {
 }
 
 impl Output {
-    pub fn new(size: Size, max_lines: u64, log: Option<Log>) -> Self {
-        let terminal = Some(Box::new(Terminal::new(size)));
+    pub fn new(size: Size, is_captured: bool, log: Option<Log>) -> Self {
+        // A capture is limited by its bytes alone.
+        let (terminal, max_lines) = match is_captured {
+            true => (Terminal::for_lines_only(size), u64::MAX),
+            false => (Terminal::new(size), KEPT_LINES),
+        };
+        let terminal = Some(Box::new(terminal));
         Self { terminal, size, ring: Ring::new(max_lines), log, public: None, is_folded: false }
     }
 
@@ -136,6 +141,12 @@ impl Output {
             terminal.effects().scrolled.extend_from_slice(lines.as_bytes());
         });
         self.terminal = None;
+        // An editor or a pager leaves nothing behind, and then there is nothing to withhold.
+        let is_same = |public: &mut Box<Public>| {
+            public.ring.kept() == self.ring.kept()
+                && public.ring.text(0..u64::MAX) == self.ring.text(0..u64::MAX)
+        };
+        self.public.take_if(is_same);
         self.flush_log();
     }
 

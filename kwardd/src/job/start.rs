@@ -4,22 +4,23 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::Duration;
 
-use anyhow::{Context, bail};
-use kward_proto::config::ConfigFile;
+use anyhow::bail;
 use kward_proto::ids::JobId;
 use kward_proto::job::Origin;
 use kward_proto::screen::Size;
 use kward_proto::session::Launch;
-use nix::unistd::{AccessFlags, access};
 use tokio::task::spawn_local;
 
-use super::environment::{Environment, NO_PAGERS};
+use super::environment::{Environment, NO_PAGERS, is_program};
 use super::policy::Policy;
 use super::{Job, NewJob, supervise};
 use crate::keeper::channel::{Spawn, Wiring};
-use crate::shell::DEFAULT_SHELL;
+use crate::shell::{DEFAULT_SHELL, Dialect, Inventory, Profile, Shell};
 use crate::tab::Tab;
+
+const CAPTURE_TIME: Duration = Duration::from_secs(300);
 
 pub struct Start<'a> {
     pub launch: Launch,
@@ -38,7 +39,10 @@ pub enum Command {
 
 pub async fn start(tab: &Rc<Tab>, start: Start<'_>) -> anyhow::Result<Rc<Job>> {
     let daemon = tab.daemon;
-    let ConfigFile { config, problems, .. } = daemon.config(start.origin);
+    let mut profile = Profile::load(start.origin, &start.cwd, tab.id);
+    let (config, is_config_sound) =
+        (std::mem::take(&mut profile.config.config), profile.config.problems.is_empty());
+    let time_limit = capture_time(start.origin);
     let limit = config.jobs.max_running.get();
     if daemon.tabs.borrow().iter().map(|tab| tab.activity().running).sum::<u32>() >= limit {
         bail!(
@@ -54,21 +58,24 @@ pub async fn start(tab: &Rc<Tab>, start: Start<'_>) -> anyhow::Result<Rc<Job>> {
         cwd: start.cwd.clone(),
         size: start.size,
         log: policy.is_logged.then(|| daemon.logs.create(tab.id, id, &config.logs)),
+        is_startup: false,
     };
     let job = if policy.in_tab_shell {
         let job = Job::register(tab, new);
-        tab.shell.enqueue(job.clone(), start.origin.clone());
+        Shell::enqueue(tab, Some(job.clone()), start.origin.clone());
         job
     } else {
-        let mut process = daemon.keeper.spawn(spawn_request(tab, id, start)?).await?;
+        let problems = std::mem::take(&mut profile.problems);
+        let mut process = daemon.keeper.spawn(spawn_request(tab, id, start, profile)?).await?;
         let job = Job::register(tab, new);
+        tab.unreported(problems).into_iter().for_each(|problem| job.note(problem));
         job.connect(&process.pty);
         job.input.borrow_mut().pipe = process.stdin.take();
         let running = job.clone();
         spawn_local(async move {
             supervise::own_process(&running, process).await;
             // A broken config may have meant to keep more.
-            if policy.is_logged && problems.is_empty() {
+            if policy.is_logged && is_config_sound {
                 daemon.logs.sweep_if_due(&config.logs, || {
                     daemon.running_jobs().iter().map(|job| job.id).collect()
                 });
@@ -77,43 +84,55 @@ pub async fn start(tab: &Rc<Tab>, start: Start<'_>) -> anyhow::Result<Rc<Job>> {
         job
     };
     if policy.is_captured {
-        spawn_local(supervise::limit_time(job.clone()));
+        spawn_local(supervise::limit_time(job.clone(), time_limit));
     }
     Ok(job)
 }
 
-fn spawn_request(tab: &Tab, id: JobId, start: Start<'_>) -> anyhow::Result<Spawn> {
-    let policy = Policy::of(start.launch);
-    let mut environment = Environment::new(start.origin, &start.cwd, tab.id, id);
+/// Only a debug build lets a test shorten it.
+fn capture_time(origin: &Origin) -> Duration {
+    let for_tests = origin.var("KWARD_TEST_CAPTURE_SECONDS").filter(|_| cfg!(debug_assertions));
+    for_tests
+        .and_then(|seconds| seconds.to_str()?.parse().ok())
+        .map_or(CAPTURE_TIME, Duration::from_secs)
+}
+
+fn spawn_request(
+    tab: &Tab,
+    id: JobId,
+    start: Start<'_>,
+    profile: Profile,
+) -> anyhow::Result<Spawn> {
+    let (policy, Profile { mut environment, aliases, shell, dialect, .. }) =
+        (Policy::of(start.launch), profile);
+    environment.set("KWARD_JOB", id.to_string());
     if !policy.keeps_pagers {
         NO_PAGERS.into_iter().for_each(|(name, value)| environment.set(name, value));
     }
+    let for_shell = |shell: &OsStr, line| match Dialect::of(shell.as_ref()) {
+        Some(Dialect::Sh) => {
+            vec![shell.into(), "-c".into(), replacing_the_shell(line, &environment)]
+        }
+        _ => vec![shell.into(), "-c".into(), line],
+    };
     let argv = match start.command {
         Command::Argv(argv) => argv,
+        Command::Line(line) if start.launch == Launch::Card => {
+            for_shell(environment.get("SHELL").unwrap_or(DEFAULT_SHELL.as_ref()), line)
+        }
         Command::Line(line) => {
-            let users_shell = environment.get("SHELL").filter(|_| start.launch == Launch::Card);
-            match users_shell {
-                Some(shell) if shell != DEFAULT_SHELL => vec![shell.into(), "-c".into(), line],
-                _ => {
-                    vec![DEFAULT_SHELL.into(), "-c".into(), replacing_the_shell(line, &environment)]
-                }
-            }
+            let line = Inventory { aliases, dialect, ..Inventory::default() }
+                .expand(&line.to_string_lossy())
+                .line;
+            for_shell(shell.as_ref(), dialect.with_source(line).into())
         }
     };
-    let (program, args) = argv.split_first().context("there is no program to run")?;
-    Ok(Spawn {
-        program: program.clone(),
-        args: args.into(),
-        env: environment.into_pairs(),
-        cwd: start.cwd.into(),
-        umask: start.origin.umask,
-        size: start.size.unwrap_or_else(|| tab.size()),
-        wiring: match (policy.is_captured, start.piped_input) {
-            (true, _) => Wiring::NoInput,
-            (false, true) => Wiring::PipedInput,
-            (false, false) => Wiring::Terminal,
-        },
-    })
+    let wiring = match (policy.is_captured, start.piped_input) {
+        (true, _) => Wiring::NoInput,
+        (false, true) => Wiring::PipedInput,
+        (false, false) => Wiring::Terminal,
+    };
+    Spawn::new(argv, environment, &start.cwd, start.size.unwrap_or_else(|| tab.size()), wiring)
 }
 
 /// Puts `exec` before a lone program. dash would stay as its parent, and report status 130 for a
@@ -125,14 +144,15 @@ fn replacing_the_shell(line: OsString, environment: &Environment) -> OsString {
     let word = line
         .to_str()
         .and_then(|line| line.split_whitespace().next())
-        .filter(|word| !ALSO_BUILT_IN.contains(word));
-    let folders = std::env::split_paths(environment.get("PATH").unwrap_or_default());
-    let mut candidates = folders.filter_map(|folder| Some(folder.join(word?)));
-    let is_path = word.is_some_and(|word| word.starts_with(['/', '.']) && word.contains('/'));
-    if is_simple
-        && (is_path
-            || candidates.any(|path| path.is_file() && access(&path, AccessFlags::X_OK).is_ok()))
-    {
+        .map(|word| word.trim_start_matches('\\'));
+    let is_found = |word: &str| match word.contains('/') {
+        true => word.starts_with(['/', '.', '\'']),
+        false => {
+            !ALSO_BUILT_IN.contains(&word)
+                && environment.path().iter().any(|folder| is_program(&folder.join(word)))
+        }
+    };
+    if is_simple && word.is_some_and(is_found) {
         [OsStr::new("exec"), &line].join(OsStr::new(" "))
     } else {
         line

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use kward_proto::platform;
 use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::termios::LocalFlags;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
@@ -18,7 +19,7 @@ const STOP_STEP: Duration = Duration::from_secs(5);
 const SHELL_GRACE: Duration = Duration::from_secs(1);
 /// A job with no output for this long is at rest.
 const QUIET: Duration = Duration::from_millis(200);
-const CAPTURE_TIME: Duration = Duration::from_secs(300);
+const END_OF_FILE: &[u8] = b"\x04";
 
 /// The status of a job whose terminal was hung up.
 pub const HUNG_UP: u8 = 128 + Signal::SIGHUP as u8;
@@ -81,8 +82,16 @@ async fn tidy(job: &Rc<Job>, pty: &Pty, had_output: &Notify) -> Infallible {
         had_output.notified().await;
         let before = job.received.get();
         sleep(QUIET).await;
-        job.set_waiting(pty.asks_for_password());
+        job.set_waiting(if job.policy.is_captured {
+            !pty.has(LocalFlags::ECHO)
+        } else {
+            pty.asks_for_password()
+        });
         if job.received.get() == before {
+            if job.policy.is_captured && pty.has(LocalFlags::ICANON | LocalFlags::ECHO) {
+                // It may have asked a question on /dev/tty, which nobody can answer.
+                pty.input.send(END_OF_FILE);
+            }
             job.output.borrow_mut().shrink();
             if job.take_growth() {
                 platform::release_freed_memory();
@@ -124,9 +133,9 @@ async fn escalate(job: &Job, pty: &Pty) -> Infallible {
 }
 
 /// Time spent waiting for a busy shell counts too.
-pub async fn limit_time(job: Rc<Job>) {
-    if timeout(CAPTURE_TIME, job.ended()).await.is_err() {
-        job.note(format!("Stopped at the time limit of {} seconds.", CAPTURE_TIME.as_secs()));
+pub async fn limit_time(job: Rc<Job>, limit: Duration) {
+    if timeout(limit, job.ended()).await.is_err() {
+        job.note(format!("Stopped at the time limit of {} seconds.", limit.as_secs()));
         job.stop();
     }
 }

@@ -1,31 +1,47 @@
-//! A tab's persistent shell: it starts with its first command, and runs one at a time.
+//! A tab's persistent shell: it starts when it is first wanted, and runs one command at a time.
 
+mod dialect;
+mod inventory;
 mod live;
+mod pipes;
+mod profile;
+mod rc;
 mod script;
 mod suspended;
+mod task;
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::Duration;
 
 use kward_proto::job::Origin;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 use crate::job::Job;
-use crate::job::supervise::{self, HUNG_UP};
 use crate::tab::Tab;
-use live::{Exited, LiveShell};
+pub use dialect::Dialect;
+pub use inventory::{BUILT_INS, Inventory, without_marker};
+pub use profile::{DEFAULT_SHELL, Profile};
 
-pub const DEFAULT_SHELL: &str = "/bin/sh";
-/// The status of a command for which no shell could be started.
-const NOT_STARTED: u8 = 125;
+/// How long a question about aliases waits for the shell to say what its last command has changed.
+const INVENTORY_WAIT: Duration = Duration::from_millis(250);
 
 pub struct Shell {
     cwd: RefCell<PathBuf>,
-    queue: RefCell<VecDeque<(Rc<Job>, Origin)>>,
+    queue: RefCell<VecDeque<Turn>>,
     queued: Notify,
     has_task: Cell<bool>,
+    inventory: RefCell<Rc<Inventory>>,
+    /// False from a command's end until the shell has said what it now has.
+    is_inventory_current: watch::Sender<bool>,
+}
+
+/// If no shell is alive at its turn, one starts with `origin`'s environment.
+struct Turn {
+    job: Option<Rc<Job>>,
+    origin: Origin,
 }
 
 impl Shell {
@@ -35,6 +51,8 @@ impl Shell {
             queue: RefCell::default(),
             queued: Notify::new(),
             has_task: Cell::new(false),
+            inventory: RefCell::default(),
+            is_inventory_current: watch::Sender::new(false),
         }
     }
 
@@ -42,107 +60,37 @@ impl Shell {
         self.cwd.borrow().clone()
     }
 
-    /// If no shell is alive at the job's turn, one starts with `origin`'s environment.
-    pub fn enqueue(&self, job: Rc<Job>, origin: Origin) {
-        if !self.has_task.replace(true) {
-            tokio::task::spawn_local(serve(job.tab.clone()));
+    /// Without a job, it only sees to it that a shell is alive.
+    pub fn enqueue(tab: &Rc<Tab>, job: Option<Rc<Job>>, origin: Origin) {
+        if !tab.shell.has_task.replace(true) {
+            tokio::task::spawn_local(task::serve(tab.clone()));
         }
-        self.queue.borrow_mut().push_back((job, origin));
-        self.queued.notify_one();
+        tab.shell.queue.borrow_mut().push_back(Turn { job, origin });
+        tab.shell.queued.notify_one();
     }
 
-    async fn next(&self) -> (Rc<Job>, Origin) {
+    pub async fn inventory(&self) -> Rc<Inventory> {
+        let mut is_current = self.is_inventory_current.subscribe();
+        _ = tokio::time::timeout(
+            INVENTORY_WAIT,
+            is_current.wait_for(|is_current| *is_current || !self.has_task.get()),
+        )
+        .await;
+        self.inventory.borrow().clone()
+    }
+
+    fn change_inventory(&self, change: impl FnOnce(&mut Inventory)) {
+        change(Rc::make_mut(&mut self.inventory.borrow_mut()));
+    }
+
+    async fn next(&self) -> Turn {
         loop {
             let next = self.queue.borrow_mut().pop_front();
             match next {
-                Some((job, origin)) if job.is_running() => return (job, origin),
+                Some(turn) if turn.job.as_ref().is_none_or(|job| job.is_running()) => return turn,
                 Some(_stopped_while_queued) => {}
                 None => self.queued.notified().await,
             }
         }
-    }
-}
-
-async fn serve(tab: Rc<Tab>) {
-    let (mut shell, mut current) = (None, None);
-    let commands = async {
-        loop {
-            let (job, origin) = idle(&tab, &mut shell).await;
-            run(current.insert(job), &origin, &mut shell).await;
-            current = None;
-        }
-    };
-    tab.closed.run_until_cancelled(commands).await;
-    let queued = tab.shell.queue.take().into_iter().map(|(job, _)| job);
-    current.into_iter().chain(queued).for_each(|job| job.finish(HUNG_UP));
-    if let Some(shell) = shell {
-        supervise::hang_up(shell.into_process()).await;
-    }
-}
-
-async fn run(job: &Rc<Job>, origin: &Origin, shell: &mut Option<LiveShell>) {
-    let tab = &job.tab;
-    job.dequeue(tab.shell.cwd());
-    let live = match shell {
-        Some(live) => live,
-        None => match LiveShell::start(job, origin, &tab.shell.cwd()).await {
-            Ok(live) => shell.insert(live),
-            Err(error) => {
-                job.note(format!("The shell did not start: {error:#}."));
-                tab.shell.cwd.replace(tab.workspace.clone());
-                return job.finish(NOT_STARTED);
-            }
-        },
-    };
-    match live.run(job).await {
-        Ok(report) => {
-            if report.cwd.is_absolute() {
-                tab.shell.cwd.replace(report.cwd);
-            }
-            job.finish(report.status);
-        }
-        Err(Exited(status)) => {
-            job.note(STATE_LOST.into());
-            job.finish(status);
-            *shell = None;
-        }
-    }
-}
-
-const STATE_LOST: &str = "The shell ended, and its state was lost. The next command starts a new one in the same folder.";
-
-/// Waits for the next command, and meanwhile shows what background jobs print.
-async fn idle(tab: &Rc<Tab>, shell: &mut Option<LiveShell>) -> (Rc<Job>, Origin) {
-    let Some(live) = shell else { return tab.shell.next().await };
-    let card = RefCell::new(None::<Rc<Job>>);
-    let open_card = || {
-        let mut card = card.borrow_mut();
-        // Ctrl+L removes the card, and later output needs a new one.
-        card.take_if(|card| !tab.cards().all.contains_key(&card.id));
-        card.get_or_insert_with(|| Job::for_background_output(tab, tab.shell.cwd())).clone()
-    };
-    let (pty, private_groups) = (&live.process.pty, &live.private_groups);
-    let show = |bytes: &[u8]| {
-        let card = open_card();
-        private_groups.guard(&card, pty);
-        card.receive(bytes);
-    };
-    let next = loop {
-        tokio::select! {
-            biased;
-            _ = live.process.exit.code() => break None,
-            next = tab.shell.next() => break Some(next),
-            _ = pty.read(show) => {}
-        }
-    };
-    pty.drain(show);
-    if next.is_none() {
-        open_card().note(STATE_LOST.into());
-        *shell = None;
-    }
-    card.take().inspect(Job::close_output);
-    match next {
-        Some(next) => next,
-        None => tab.shell.next().await,
     }
 }

@@ -1,48 +1,60 @@
-//! The lines that Kward writes to a shell's command pipe, and the reports that come back.
+//! The lines that Kward writes to a shell's command pipe, and the answers that come back.
 //!
-//! The shell's own standard output is the report pipe, and its standard error is /dev/null, which
+//! The shell's own standard output is the answer pipe, and its standard error is /dev/null, which
 //! swallows its prompts. Only a user's command is connected to the terminal. Each of our words has
 //! a backslash, against aliases.
 
-use std::ffi::OsStr;
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
 
 use kward_proto::ids::JobId;
+use kward_proto::syntax::quote;
 
+use super::dialect::Dialect;
 use crate::job::environment::NO_PAGERS;
 
-/// Anything else that reaches the pipe, such as the output of a trap, is dropped past this size.
-const MAX_PENDING: usize = 1 << 20;
-
-/// Keeps our lines out of the shell's history, and defines how `$?` is restored.
-pub const PRELUDE: &str = "\\command [ -z \"${BASH_VERSION-}\" ] || \\command set +o history +H\n__kward_return() { \\return \"$1\"; }\n";
+/// An answer holds every variable's value in sh. Anything longer is not an answer.
+const MAX_PENDING: usize = 16 << 20;
 
 pub struct Run<'a> {
     pub job: JobId,
     pub line: &'a str,
-    pub tty: &'a str,
     pub last_status: u8,
     pub is_captured: bool,
 }
 
-/// What the shell says of itself when asked.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Report {
-    pub status: u8,
-    pub cwd: PathBuf,
-}
-
 pub struct Script {
+    dialect: Dialect,
+    /// Quoted. With `/dev/tty` instead, tmux refuses to start and `$(tty)` is useless.
+    tty: String,
     nonce: u64,
     question: u64,
     pending: Vec<u8>,
 }
 
 impl Script {
-    pub fn new() -> Self {
-        Self { nonce: RandomState::new().hash_one(()), question: 0, pending: Vec::new() }
+    pub fn new(dialect: Dialect, tty: &str) -> Self {
+        Self {
+            dialect,
+            tty: quote(tty),
+            nonce: RandomState::new().hash_one(()),
+            question: 0,
+            pending: Vec::new(),
+        }
+    }
+
+    pub fn prelude(&self) -> String {
+        format!(
+            "{}__kward_return() {{ return \"$1\"; }}; export KWARD_JOB\n",
+            self.dialect.prelude()
+        )
+    }
+
+    pub fn define_aliases(&self, aliases: &BTreeMap<String, String>) -> String {
+        let define = |(name, value)| {
+            format!("{} alias {}\n", self.dialect.builtin(), quote(&format!("{name}={value}")))
+        };
+        aliases.iter().map(define).collect()
     }
 
     /// From now on, only an answer to the lines made after this counts.
@@ -50,32 +62,45 @@ impl Script {
         self.question += 1;
     }
 
-    /// Asks for a report. The shell reads it once it has finished the line before.
+    /// Asks for the status and the folder. The shell reads it once it has finished the line before.
     pub fn ask(&self) -> String {
         format!(
-            "\\command printf '%s\\0' {} \"${{__kward_status:-$?}}\" \"${{PWD-}}\"\n",
-            self.tag()
+            "{} \"${{__kward_status:-$?}}\" \"${{PWD-}}\" {}\n",
+            self.begin_answer(),
+            self.tag("end")
         )
     }
 
-    /// Reports, then runs the user's line.
+    /// Runs the prompt's hooks, then asks for what [`super::Inventory::update`] takes.
+    pub fn ask_inventory(&self, last_status: u8) -> String {
+        let (builtin, tty) = (self.dialect.builtin(), &self.tty);
+        format!(
+            "{{ \\__kward_hooks {last_status} {tty} </dev/null >/dev/null; {} \"${{PATH-}}\"; {builtin} alias; \
+             {builtin} printf '\\0'; \\__kward_names; }} || \\:; {builtin} printf '\\0%s\\0' {}\n",
+            self.begin_answer(),
+            self.tag("end")
+        )
+    }
+
+    /// Answers, then runs the user's line.
     pub fn run(&self, run: &Run<'_>) -> String {
-        let Run { job, line, last_status, .. } = run;
+        let (Run { job, line, last_status, .. }, tty) = (run, &self.tty);
         // `$?` is saved inside the eval, so that the eval itself never fails under `set -e`.
-        let body = format!(
+        let body = quote(&format!(
             "{{ \\__kward_return {last_status} && \\:; }} 2>/dev/null; {line}\n\n{{ __kward_status=$?; }} 2>/dev/null"
-        );
-        let (body, tty) = (quote(&body), quote(run.tty));
+        ));
         let (pagers, streams) = match run.is_captured {
             true => (
-                NO_PAGERS.map(|(name, value)| format!("{name}={value} ")).concat(),
+                self.dialect
+                    .lend(&NO_PAGERS.map(|(name, value)| format!("{name}={value} ")).concat()),
                 format!("</dev/null 1<>{tty} 2>&1"),
             ),
             false => (String::new(), format!("<>{tty} >&0 2>&0")),
         };
+        let (answer, builtin) = (self.ask(), self.dialect.builtin());
         format!(
-            "KWARD_JOB={job} __kward_status=; {}; {pagers}\\command eval {body} {streams}\n",
-            self.ask().trim_end()
+            "KWARD_JOB={job} __kward_status=; {}; {pagers}{builtin} eval {body} {streams}; \\__kward_after $?\n",
+            answer.trim_end()
         )
     }
 
@@ -86,25 +111,24 @@ impl Script {
         self.pending.extend_from_slice(bytes);
     }
 
-    /// The answer to the current question, once it has arrived.
-    pub fn take_report(&mut self) -> Option<Report> {
-        let start = memchr::memmem::find(&self.pending, self.tag().as_bytes())?;
-        let fields: Vec<_> = self.pending[start..].splitn(4, |&byte| byte == 0).collect();
-        let [_, status, cwd, _] = fields[..] else { return None };
-        let report = Report {
-            status: kward_proto::ansi::number(status) as u8,
-            cwd: OsStr::from_bytes(cwd).into(),
-        };
+    /// The fields of the answer to the current question, once it has arrived. Anything else on the
+    /// pipe, such as the output of a trap, is dropped.
+    pub fn take_answer(&mut self) -> Option<Vec<Vec<u8>>> {
+        let end =
+            memchr::memmem::find(&self.pending, format!("\0{}\0", self.tag("end")).as_bytes())?;
+        let start = memchr::memmem::rfind(&self.pending[..end], self.tag("start").as_bytes())
+            .unwrap_or(end);
+        let fields =
+            self.pending[start..end].split(|&byte| byte == 0).skip(1).map(Into::into).collect();
         self.pending.clear();
-        Some(report)
+        Some(fields)
     }
 
-    fn tag(&self) -> String {
-        format!("kward-{:x}-{}-", self.nonce, self.question)
+    fn begin_answer(&self) -> String {
+        format!("{} printf '%s\\0' {}", self.dialect.builtin(), self.tag("start"))
     }
-}
 
-/// Single quotes keep everything literal in every POSIX shell, `!` and line ends included.
-pub fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''").replace('\0', ""))
+    fn tag(&self, part: &str) -> String {
+        format!("kward-{:x}-{}-{part}", self.nonce, self.question)
+    }
 }

@@ -1,19 +1,19 @@
-//! The folder of logs, and the one thread that touches it. Work on it is done in the order asked.
+//! The folder of logs, and the one thread that touches it.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, mpsc};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use kward_proto::config;
 use kward_proto::ids::{JobId, TabId};
-use tokio::sync::oneshot;
 
 use super::log::Log;
 use super::segments::Segments;
+use super::thread::Thread;
 
 const MB: u64 = 1_000_000;
 /// Output that may wait for a slow disk. Past it a log gets a gap, since its job must not wait.
@@ -22,11 +22,9 @@ const MAX_BACKLOG: usize = 64 << 20;
 const SWEEP_AFTER_BYTES: usize = 100_000;
 const SWEEP_AFTER: Duration = Duration::from_secs(3600);
 
-type Work = Box<dyn FnOnce() + Send>;
-
 pub struct Logs {
     folder: PathBuf,
-    work: mpsc::Sender<Work>,
+    thread: Thread<()>,
     backlog: Arc<AtomicUsize>,
     written_since_sweep: Cell<usize>,
     swept_at: Cell<SystemTime>,
@@ -34,13 +32,10 @@ pub struct Logs {
 
 impl Logs {
     pub fn new(folder: PathBuf) -> io::Result<Self> {
-        let (work, queue) = mpsc::channel::<Work>();
-        std::thread::Builder::new()
-            .name("disk".into())
-            .spawn(move || queue.into_iter().for_each(|work| work()))?;
+        let thread = Thread::spawn("logs", || ())?;
         Ok(Self {
             folder,
-            work,
+            thread,
             backlog: Arc::default(),
             written_since_sweep: Cell::new(0),
             swept_at: Cell::new(SystemTime::UNIX_EPOCH),
@@ -54,7 +49,7 @@ impl Logs {
 
     pub fn remove_tab(&self, tab: TabId) {
         let folder = self.tab_folder(tab);
-        self.run(move || _ = fs::remove_dir_all(folder));
+        self.thread.run(move |()| _ = fs::remove_dir_all(folder));
     }
 
     /// Removes logs that are too old or too many, other than those of `running` jobs.
@@ -68,7 +63,7 @@ impl Logs {
         let max_age = Duration::from_hours(24) * limits.max_days.get();
         let (folder, max_bytes, running) =
             (self.folder.clone(), u64::from(limits.max_mb.get()) * MB, running());
-        self.run(move || sweep(&folder, max_bytes, max_age, &running));
+        self.thread.run(move |()| sweep(&folder, max_bytes, max_age, &running));
     }
 
     /// Completes when all that was asked before is done.
@@ -84,7 +79,7 @@ impl Logs {
         self.written_since_sweep.update(|written| written + size);
         self.backlog.fetch_add(size, Ordering::Relaxed);
         let backlog = self.backlog.clone();
-        self.run(move || {
+        self.thread.run(move |()| {
             write();
             backlog.fetch_sub(size, Ordering::Relaxed);
         });
@@ -95,13 +90,7 @@ impl Logs {
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Option<T> {
-        let (reply, answer) = oneshot::channel();
-        self.run(move || _ = reply.send(work()));
-        answer.await.ok()
-    }
-
-    fn run(&self, work: impl FnOnce() + Send + 'static) {
-        _ = self.work.send(Box::new(work));
+        self.thread.ask(|()| work()).await
     }
 
     fn tab_folder(&self, tab: TabId) -> PathBuf {

@@ -32,6 +32,7 @@ pub struct Tab {
     pub draft: RefCell<Draft>,
     pub closed: CancellationToken,
     name: RefCell<String>,
+    reported_problems: RefCell<Vec<String>>,
     mode: Cell<Mode>,
     foreground: Cell<Option<JobId>>,
     last_used: Cell<Instant>,
@@ -57,6 +58,7 @@ impl Tab {
             draft: RefCell::default(),
             closed: CancellationToken::new(),
             name: RefCell::new(names.find(|name| !is_taken(name)).unwrap_or_default()),
+            reported_problems: RefCell::default(),
             mode: Cell::default(),
             foreground: Cell::new(None),
             last_used: Cell::new(Instant::now()),
@@ -132,7 +134,20 @@ impl Tab {
 
     /// The job that occupies the persistent shell.
     pub fn shell_job(&self) -> Option<Rc<Job>> {
-        self.cards().running.values().find(|job| job.policy.in_tab_shell).cloned()
+        self.cards()
+            .running
+            .values()
+            .find(|job| job.policy.in_tab_shell && !job.is_startup)
+            .cloned()
+    }
+
+    /// The problems with the user's files, unless this tab's last job has reported the same ones.
+    pub fn unreported(&self, problems: Vec<String>) -> Vec<String> {
+        if self.reported_problems.replace(problems.clone()) == problems {
+            Vec::new()
+        } else {
+            problems
+        }
     }
 
     pub fn is_unused(&self) -> bool {
@@ -179,7 +194,7 @@ impl Tab {
         }
     }
 
-    fn remove(&self, job: &Rc<Job>) {
+    pub fn remove(&self, job: &Rc<Job>) {
         job.mark_seen();
         let mut cards = self.cards.borrow_mut();
         cards.all.remove(&job.id);
@@ -221,6 +236,10 @@ impl Tab {
         let fold = cards.private.values().all(|job| !job.output.borrow().is_folded);
         cards.private.values().for_each(|job| job.set_folded(fold));
         Ok(())
+    }
+
+    pub fn viewers(&self) -> Vec<Rc<Viewer>> {
+        self.viewers.borrow().clone()
     }
 
     pub fn join(&self, viewer: &Rc<Viewer>) {

@@ -5,7 +5,11 @@ use std::collections::BTreeSet;
 
 use kward_proto::ids::JobId;
 use kward_proto::screen::{Alert, Size};
+use kward_proto::session::Update;
 use tokio::sync::Notify;
+
+/// A client that is this far behind misses the oldest messages. Its state is still brought up to date.
+const MAX_MESSAGES: usize = 100;
 
 /// It records that jobs changed, not how, so a client that falls behind costs no memory.
 pub struct Viewer {
@@ -15,12 +19,21 @@ pub struct Viewer {
     pub changed_output: RefCell<BTreeSet<JobId>>,
     pub alerts: RefCell<Vec<Alert>>,
     pub unread: RefCell<String>,
+    pub messages: RefCell<Vec<Update>>,
     /// For all but output, which is paced.
     pub urgent: Notify,
     pub output: Notify,
 }
 
 impl Viewer {
+    pub fn tell(&self, message: Update) {
+        let mut messages = self.messages.borrow_mut();
+        messages.push(message);
+        let surplus = messages.len().saturating_sub(MAX_MESSAGES);
+        messages.drain(..surplus);
+        self.urgent.notify_one();
+    }
+
     pub fn new(size: Size) -> Self {
         Self {
             size: Cell::new(size),
@@ -29,6 +42,7 @@ impl Viewer {
             changed_output: RefCell::default(),
             alerts: RefCell::default(),
             unread: RefCell::default(),
+            messages: RefCell::default(),
             urgent: Notify::new(),
             output: Notify::new(),
         }

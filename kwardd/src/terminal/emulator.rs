@@ -20,6 +20,7 @@ const MAX_SAVED_TITLES: usize = 10;
 pub struct Emulator {
     pub grid: Grid,
     pub outer: OuterTerminal,
+    pub is_lines_only: bool,
     pub synchronizing: bool,
     /// The most rows that the program has gone up to redraw.
     pub redraw_reach: u16,
@@ -40,6 +41,7 @@ impl Emulator {
         Self {
             grid: Grid::new(size),
             outer: OuterTerminal::default(),
+            is_lines_only: false,
             synchronizing: false,
             redraw_reach: 0,
             climbed: 0,
@@ -61,6 +63,7 @@ impl Emulator {
                 let end = text[text.len().saturating_sub(4)..].utf8_chunks().last();
                 self.last_printed = end.and_then(|chunk| chunk.valid().chars().next_back());
             }
+            _ if self.is_lines_only && !belongs_in_lines(token) => {}
             Token::Control(control) => self.control(control),
             Token::Csi(csi) if csi.is_standard() => self.standard(csi, raw),
             Token::Csi(csi) => self.private(csi, raw),
@@ -328,5 +331,16 @@ impl Emulator {
 
     fn alert(&mut self, alert: Alert) {
         alert.replace_in(&mut self.grid.effects.alerts);
+    }
+}
+
+fn belongs_in_lines(token: Token<'_>) -> bool {
+    match token {
+        Token::Control(control) => b"\r\n\t\x08".contains(&control),
+        Token::Csi(csi) => {
+            csi.is_standard()
+                && (b"mKGABCDEF".contains(&csi.action) || (csi.action, csi.first()) == (b'J', 0))
+        }
+        _ => false,
     }
 }

@@ -40,6 +40,13 @@ impl Terminal {
         Self { emulator: Emulator::new(size), plain: PlainLines::default(), held: Vec::new() }
     }
 
+    /// One that takes text, colours and redraws of the last lines, and ignores all else.
+    pub fn for_lines_only(size: Size) -> Self {
+        let mut terminal = Self::new(size);
+        terminal.emulator.is_lines_only = true;
+        terminal
+    }
+
     pub fn feed(&mut self, bytes: &[u8], outer: OuterTerminal) {
         self.emulator.outer = outer;
         self.advance(bytes, true);

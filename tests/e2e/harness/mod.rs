@@ -12,7 +12,7 @@ pub use terminal::Terminal;
 pub use tmux::Tmux;
 
 /// Only a failing test waits this long.
-const DEADLINE: Duration = Duration::from_secs(30);
+const DEADLINE: Duration = Duration::from_secs(8);
 
 /// Waits until `check` returns `Ok`. Its last `Err` explains a failure.
 #[track_caller]
@@ -54,6 +54,27 @@ pub fn has(programs: &[&str]) -> bool {
         nix::unistd::write(std::io::stderr(), line.as_bytes()).unwrap();
     }
     missing.is_none()
+}
+
+/// Runs a test under dash, bash and zsh, side by side, each in a sandbox whose config selects it.
+pub fn in_each_shell(test: impl Fn(&Sandbox, &str) + Sync) {
+    std::thread::scope(|scope| {
+        for shell in ["dash", "bash", "zsh"].into_iter().filter(|shell| has(&[shell])) {
+            let test = &test;
+            let run = move || {
+                let kward = Sandbox::new();
+                let path =
+                    Outcome::of(&mut kward.program("sh", &["-c", "command -v $0", shell]), b"")
+                        .stdout;
+                kward.write(
+                    ".kward/config.json",
+                    format!(r#"{{"shell": {{"path": "{}"}}}}"#, path.trim()),
+                );
+                test(&kward, shell);
+            };
+            std::thread::Builder::new().name(shell.into()).spawn_scoped(scope, run).unwrap();
+        }
+    });
 }
 
 /// Whether a process exists and has not ended.

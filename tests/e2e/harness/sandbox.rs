@@ -124,6 +124,20 @@ impl Sandbox {
         })
     }
 
+    /// The id of the newest job whose command holds `text`.
+    #[track_caller]
+    pub fn id_of(&self, text: &str) -> String {
+        eventually(|| {
+            let jobs = self.json(&["jobs", "--all"]);
+            let job = jobs
+                .as_array()
+                .unwrap()
+                .iter()
+                .rfind(|job| job["command"].as_str().unwrap().contains(text));
+            job.map(|job| job["id"].to_string()).ok_or_else(|| format!("{text:?} in {jobs}"))
+        })
+    }
+
     pub fn worker_pid(&self) -> i64 {
         self.json(&["daemon", "status"])["worker_pid"].as_i64().unwrap()
     }

@@ -107,9 +107,13 @@ impl Terminal {
     #[track_caller]
     pub fn run(&self, line: &str) -> String {
         let last_id = |screen: &str| {
-            let headers = screen.lines().filter_map(|row| {
-                Some((row.rsplit_once(" · #")?.1.parse::<u64>().ok()?, row.contains("running ·")))
-            });
+            let headers =
+                screen.lines().filter(|row| !row.contains("(startup files)")).filter_map(|row| {
+                    Some((
+                        row.rsplit_once(" · #")?.1.parse::<u64>().ok()?,
+                        row.contains("running ·"),
+                    ))
+                });
             headers.max().unwrap_or_default()
         };
         let (before, _) = last_id(&self.text());

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use kward_proto::job::{Kind, Privacy, State as JobState};
-use kward_proto::text::{self, printable};
+use kward_proto::text;
 use ratatui::style::{Color, Stylize};
 use ratatui::text::Span;
 
-use super::rows::{self, ACCENT, row, spread};
+use crate::keymap::Action;
 use crate::label;
-use crate::tui::keymap::Action;
+use crate::rows::{self, ACCENT, row, spread};
 use crate::tui::state::State;
 use crate::tui::transcript::Card;
 
@@ -142,12 +142,12 @@ impl<'a> CardView<'a> {
         let status = vec![outcome, (details + " ").dim()];
 
         let indent = 3 + sigil.len();
-        let beside = self.cols().saturating_sub(indent + rows::width(&status) + 1);
+        let beside = self.cols().saturating_sub(indent + rows::width(&status) + 2);
         let is_beside = beside >= self.cols() / 2 || text::width(command) <= beside;
         let cols = if is_beside { beside } else { self.cols().saturating_sub(indent + 1) }.max(2);
         let shown = &command[..command.floor_char_boundary((MAX_COMMAND_ROWS + 1) * cols * 4)];
-        let lines = shown.trim_end().lines().flat_map(|line| text::wrap(&printable(line), cols));
-        let mut lines: Vec<_> = lines.take(MAX_COMMAND_ROWS + 1).map(|row| row.text).collect();
+        let lines = shown.trim_end().lines().flat_map(|line| rows::paragraph(line, cols));
+        let mut lines: Vec<_> = lines.take(MAX_COMMAND_ROWS + 1).collect();
         if let Some(surplus) = lines.get_mut(MAX_COMMAND_ROWS) {
             *surplus = "…".into();
         }

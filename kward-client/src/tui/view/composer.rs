@@ -1,15 +1,19 @@
 //! The composer between its two rules.
 
+use std::ops::Range;
+
 use kward_proto::paths::abbreviate;
 use kward_proto::screen::Cursor;
+use kward_proto::syntax::{self, Role};
 use kward_proto::tab::Mode;
 use kward_proto::text::{self, printable};
-use ratatui::style::Stylize;
+use ratatui::style::{Style, Stylize};
 use ratatui::text::Span;
 
-use super::rows::{self, ACCENT, row};
+use crate::keymap::Action;
 use crate::outer::Picture;
-use crate::tui::keymap::Action;
+use crate::rows::{self, ACCENT, row};
+use crate::tui::slash;
 use crate::tui::state::State;
 
 const MAX_ROWS: usize = 10;
@@ -84,11 +88,21 @@ fn editable(state: &State, cols: usize) -> Picture<'static> {
     let end = text.floor_char_boundary(cursor + reach);
 
     let mut prompt = prompt(state, cols);
-    let mut layout = Layout { rows: vec![String::new()], col: rows::width(&prompt), cols };
-    layout.add(&text[start..cursor]);
+    let mut layout = Layout { rows: vec![Vec::new()], col: rows::width(&prompt), cols };
+    let styles = styles(&text[..end], state.mode());
+    let styled = |range: Range<usize>| {
+        text[range.clone()].char_indices().map(move |(at, character)| (range.start + at, character))
+    };
+    let style_at = |at| styles.get(at).copied().map(role_style).unwrap_or_default();
+    styled(start..cursor).for_each(|(at, character)| layout.add(character, style_at(at)));
     layout.make_room(1);
     let (cursor_row, cursor_col) = (layout.rows.len() - 1, layout.col);
-    layout.add(&text[cursor..end]);
+    styled(cursor..end).for_each(|(at, character)| layout.add(character, style_at(at)));
+    if let Some(rest) = state.suggestion() {
+        rows::shorten(rest, cols - layout.col)
+            .chars()
+            .for_each(|character| layout.add(character, Style::new().dim()));
+    }
     if text.is_empty() && state.mode() == Mode::Chat {
         prompt.push(
             rows::shorten("!command, /shell or /help", cols.saturating_sub(layout.col)).dim(),
@@ -100,7 +114,7 @@ fn editable(state: &State, cols: usize) -> Picture<'static> {
     let shown = layout.rows.into_iter().enumerate().skip(top).take(max_rows);
     Picture {
         rows: shown
-            .map(|(index, text)| row(lead(index).into_iter().chain([text.into()])).into())
+            .map(|(index, spans)| row(lead(index).into_iter().chain(spans)).into())
             .collect(),
         cursor: Cursor {
             row: (cursor_row - top) as u16,
@@ -111,32 +125,60 @@ fn editable(state: &State, cols: usize) -> Picture<'static> {
     }
 }
 
+/// The role of each byte of a shell line. Past a size that nobody types, there are no colours.
+fn styles(text: &str, mode: Mode) -> Vec<Role> {
+    const MAX_COLORED: usize = 32 << 10;
+    let Some((start, _)) = slash::shell_line(text, mode).filter(|_| text.len() <= MAX_COLORED)
+    else {
+        return Vec::new();
+    };
+    let mut roles = vec![Role::Argument; text.len()];
+    roles[..start].fill(Role::Operator);
+    for token in syntax::parse(&text[start..]).tokens {
+        roles[start..][token.range].fill(token.role);
+    }
+    roles
+}
+
+fn role_style(role: Role) -> Style {
+    match role {
+        Role::Command => Style::new().green().bold(),
+        Role::Keyword => Style::new().magenta().bold(),
+        Role::Operator | Role::Redirection => Style::new().magenta(),
+        Role::Quoted => Style::new().yellow(),
+        Role::Variable | Role::Assignment => Style::new().cyan(),
+        Role::Comment => Style::new().dim(),
+        Role::Argument | Role::Target => Style::new(),
+    }
+}
+
 /// Rows after the first start under the text of the plain prompt.
 const INDENT: usize = 3;
 
 struct Layout {
-    rows: Vec<String>,
+    rows: Vec<Vec<Span<'static>>>,
     col: usize,
     cols: usize,
 }
 
 impl Layout {
-    fn add(&mut self, text: &str) {
-        for character in text.chars() {
-            let mut bytes = [0; 4];
-            let shown = printable(character.encode_utf8(&mut bytes));
-            let width = if character == '\n' { self.cols } else { text::width(&shown) };
-            self.make_room(width);
-            if let Some(row) = self.rows.last_mut().filter(|_| character != '\n') {
-                row.push_str(&shown);
-                self.col += width;
+    fn add(&mut self, character: char, style: Style) {
+        let mut bytes = [0; 4];
+        let shown = printable(character.encode_utf8(&mut bytes));
+        let width = if character == '\n' { self.cols } else { text::width(&shown) };
+        self.make_room(width);
+        if let Some(row) = self.rows.last_mut().filter(|_| character != '\n') {
+            match row.last_mut().filter(|span| span.style == style) {
+                Some(span) => span.content.to_mut().push_str(&shown),
+                None => row.push(Span::styled(shown.into_owned(), style)),
             }
+            self.col += width;
         }
     }
 
     fn make_room(&mut self, width: usize) {
         if self.col + width > self.cols {
-            self.rows.push(String::new());
+            self.rows.push(Vec::new());
             self.col = INDENT;
         }
     }

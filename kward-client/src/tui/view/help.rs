@@ -3,8 +3,8 @@
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 
-use super::rows::{self, ACCENT, panel, row};
-use crate::tui::keymap::{Action, BINDINGS, Scope};
+use crate::keymap::{Action, BINDINGS, Scope};
+use crate::rows::{self, ACCENT, panel, row};
 use crate::tui::slash::COMMANDS;
 use crate::tui::state::State;
 
@@ -65,6 +65,7 @@ fn lines(state: &State) -> Vec<Line<'static>> {
         ),
         ("Keys that always work", keys(Scope::Always)),
         ("Keys in the composer", keys(Scope::Composer)),
+        ("Keys in `kward edit`", keys(Scope::Editor)),
     ];
     let cols = usize::from(state.size.cols) - 4;
     let mut lines = Vec::new();

@@ -2,11 +2,11 @@
 
 mod card;
 mod composer;
+mod finder;
 mod help;
 mod needs;
 mod pager;
 mod panels;
-mod rows;
 mod tab_bar;
 mod transcript;
 
@@ -16,6 +16,7 @@ use kward_proto::screen::Cursor;
 
 use super::state::{MIN_SIZE, Overlay, State};
 use crate::outer::Picture;
+use crate::rows;
 pub use needs::Needs;
 pub use transcript::Position;
 
@@ -43,7 +44,7 @@ pub fn draw(state: &State) -> (Picture<'_>, Needs) {
             panels.extend(state.is_after_prefix.then(|| tab_bar::draw(state)));
             (Picture::of_screen(screen, state.size), 0)
         }
-        _ => workspace(state, &mut needs),
+        _ => workspace(state, !panels.is_empty(), &mut needs),
     };
     // Panels cover the rows above the composer, so nothing moves when they come and go.
     picture.rows.resize(state.size.rows.into(), "".into());
@@ -51,12 +52,13 @@ pub fn draw(state: &State) -> (Picture<'_>, Needs) {
     panels.truncate(end);
     let start = end - panels.len();
     picture.rows.splice(start..end, panels.into_iter().map(Cow::Owned));
+    picture.cursor.visible &= !matches!(state.overlay, Overlay::Finder(_));
     picture.cursor.visible &= !(start..end).contains(&picture.cursor.row.into());
     (picture, needs)
 }
 
 /// The transcript over the composer and the tab bar, and how many rows those two take.
-fn workspace<'a>(state: &'a State, needs: &mut Needs) -> (Picture<'a>, usize) {
+fn workspace<'a>(state: &'a State, has_panel: bool, needs: &mut Needs) -> (Picture<'a>, usize) {
     let bottom = bottom(state);
     let height = usize::from(state.size.rows) - bottom.rows.len();
     let page = |mut rows: Vec<String>| {
@@ -70,9 +72,7 @@ fn workspace<'a>(state: &'a State, needs: &mut Needs) -> (Picture<'a>, usize) {
     let is_empty = state.transcript.cards.is_empty() && state.transcript.complete_from.is_none();
     let mut picture = match state.overlay {
         Overlay::Help { top } => page(help::draw(state, top, height)),
-        _ if is_empty && state.composer.picker().is_none() && !state.is_after_prefix => {
-            page(help::welcome(state))
-        }
+        _ if is_empty && !has_panel => page(help::welcome(state)),
         _ => transcript::draw(state, height, needs),
     };
     if bottom.cursor.visible {

@@ -5,8 +5,8 @@ use kward_proto::style::Style;
 use kward_proto::text::{self, LineWriter};
 use ratatui::style::Stylize;
 
-use super::rows::{self, ACCENT, row, spread};
 use crate::outer::Picture;
+use crate::rows::{self, ACCENT, row, spread};
 use crate::tui::pager::Pager;
 
 pub fn draw(pager: &Pager, size: Size) -> Picture<'static> {
@@ -50,7 +50,7 @@ fn status(pager: &Pager, cols: usize) -> String {
 
 /// The line with its matches, or all of it if it is selected, in inverse video.
 fn marked(pager: &Pager, line: &str, is_selected: bool) -> String {
-    let matches = pager.matches(&text::plain(line));
+    let matches = text::matches(&text::plain(line), &pager.query);
     let (mut writer, mut offset) = (LineWriter::default(), 0);
     for span in text::spans(if line.is_empty() && is_selected { " " } else { line }) {
         for character in span.text.chars() {

@@ -1,27 +1,35 @@
 //! What appears just above the composer: the picker, the prefix menu, a question and notices.
 
+use kward_proto::session::Candidate;
 use kward_proto::text;
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 
-use super::rows::{self, ACCENT, panel, row};
+use crate::keymap::{Action, BINDINGS};
 use crate::label;
-use crate::tui::keymap::{Action, BINDINGS};
+use crate::rows::{self, ACCENT, panel, row};
+use crate::tui::composer::Offer;
 use crate::tui::slash::Slash;
 use crate::tui::state::{Overlay, State};
 
 const MAX_PICKER_ROWS: usize = 8;
 
 pub fn draw(state: &State) -> Vec<String> {
-    let picker = state
-        .composer
-        .picker()
-        .filter(|_| state.foreground().is_none() && matches!(state.overlay, Overlay::None));
+    let is_composing = state.foreground().is_none() && matches!(state.overlay, Overlay::None);
+    let picker = state.composer.picker().filter(|_| is_composing);
     match (&state.overlay, picker) {
         _ if state.is_after_prefix => menu(state),
         (Overlay::ConfirmClose, _) => confirm_close(state),
+        (Overlay::Finder(finder), _) => {
+            super::finder::draw(finder, list_height(state), state.size.cols)
+        }
         (_, Some((commands, picked))) => pick(state, &commands, picked),
-        _ => Vec::new(),
+        _ => state
+            .composer
+            .offer()
+            .filter(|_| is_composing)
+            .map(|offer| candidates(state, offer))
+            .unwrap_or_default(),
     }
 }
 
@@ -49,7 +57,7 @@ pub fn notices(state: &State) -> Vec<String> {
 }
 
 fn pick(state: &State, commands: &[&Slash], picked: usize) -> Vec<String> {
-    let height = (usize::from(state.size.rows) / 3).clamp(1, MAX_PICKER_ROWS);
+    let height = list_height(state);
     let usage_width = commands.iter().map(|slash| slash.usage().len()).max().unwrap_or(0);
     let shown = commands.iter().enumerate().skip((picked + 1).saturating_sub(height)).take(height);
     let lines = shown.map(|(index, slash)| {
@@ -65,6 +73,38 @@ fn pick(state: &State, commands: &[&Slash], picked: usize) -> Vec<String> {
         String::new()
     };
     panel("", &count, lines.collect(), state.size.cols)
+}
+
+fn list_height(state: &State) -> usize {
+    (usize::from(state.size.rows) / 3).clamp(1, MAX_PICKER_ROWS)
+}
+
+/// In columns, a page at a time.
+fn candidates(state: &State, Offer { completions, picked, .. }: &Offer) -> Vec<String> {
+    let (all, cols) = (&completions.candidates, usize::from(state.size.cols) - 4);
+    let width =
+        all.iter().map(|candidate| text::width(&candidate.label) + 2).max().unwrap_or(1).min(cols);
+    let columns = cols / width;
+    let height = all.len().div_ceil(columns).min(list_height(state));
+    let first = picked.unwrap_or(0) / (height * columns) * (height * columns);
+    let cell = |(index, candidate): (usize, &Candidate)| {
+        let label = rows::shorten(&candidate.label, width - 2);
+        let padding = " ".repeat(width - text::width(&label)).into();
+        [if Some(index) == *picked { label.fg(ACCENT).reversed() } else { label.into() }, padding]
+    };
+    let line = |row| {
+        all.iter()
+            .enumerate()
+            .skip(first + row)
+            .step_by(height)
+            .take(columns)
+            .flat_map(cell)
+            .collect()
+    };
+    let count = picked.map_or(completions.total.to_string(), |picked| {
+        format!("{} of {}", picked + 1, completions.total)
+    });
+    panel("", &count, (0..height).map(line).collect(), state.size.cols)
 }
 
 fn menu(state: &State) -> Vec<String> {

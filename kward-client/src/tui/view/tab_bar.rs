@@ -4,8 +4,8 @@ use kward_proto::tab::{Activity, TabInfo};
 use ratatui::style::Stylize;
 use ratatui::text::Span;
 
-use super::rows::{self, ACCENT, spread};
-use crate::tui::keymap::Action;
+use crate::keymap::Action;
+use crate::rows::{self, ACCENT, spread};
 use crate::tui::state::State;
 
 const MAX_NAME: usize = 20;

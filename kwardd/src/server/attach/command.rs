@@ -5,9 +5,11 @@ use std::rc::Rc;
 use anyhow::{Context, bail};
 use kward_proto::ids::JobId;
 use kward_proto::session::{Command, Launch};
+use kward_proto::tab::Mode;
 
 use super::Session;
 use crate::job::{self, Job, Start};
+use crate::shell::{Shell, without_marker};
 
 impl Session {
     pub(super) async fn command(&mut self, command: Command) -> anyhow::Result<()> {
@@ -17,6 +19,9 @@ impl Session {
             Command::SetMode(mode) => {
                 tab.moved_on();
                 tab.set_mode(mode);
+                if mode == Mode::Shell {
+                    Shell::enqueue(&tab, None, self.origin.clone());
+                }
             }
             Command::Foreground(id) => {
                 let job = self.running_job(id)?;
@@ -41,8 +46,21 @@ impl Session {
         Ok(())
     }
 
-    async fn start(&self, launch: Launch, line: String) -> anyhow::Result<()> {
+    async fn start(&self, mut launch: Launch, mut line: String) -> anyhow::Result<()> {
         let tab = &self.tab;
+        if launch == Launch::Shell {
+            let expanded = tab.shell.inventory().await.expand(&line);
+            match expanded.line.trim() {
+                "clear" | "\\clear" => {
+                    tab.clear();
+                    return Ok(());
+                }
+                "" | "capture" | "pty" => bail!("write a command after {}", line.trim()),
+                _ if expanded.is_capture => launch = Launch::ShellCapture,
+                _ => {}
+            }
+            line = without_marker(&line).0.into();
+        }
         if let Some(busy) =
             tab.shell_job().filter(|_| matches!(launch, Launch::Shell | Launch::ShellCapture))
         {

@@ -2,6 +2,7 @@
 
 mod command;
 mod mirror;
+mod suggest;
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -66,6 +67,8 @@ pub async fn handle(
         answers: Vec::new(),
         pacer,
     };
+    session.answers.extend(daemon.store_problem.clone().map(Update::Notice));
+    session.send_history();
     client.outgoing.queue(&Reply::Done)?;
     let reason = session.serve(client).await.unwrap_or_else(|error| error.to_string());
     drop(session);
@@ -143,6 +146,10 @@ impl Session {
             Action::FetchLines(job, lines) => self.answers.extend(mirror::lines(&tab, job, lines)),
             Action::FetchScrollback(job) => self.answers.extend(mirror::scrollback(&tab, job)),
             Action::FetchOlderCards => self.mirror.wants_older_cards = true,
+            Action::Remember(mode, line) => {
+                self.daemon.remember(&tab.workspace, mode, line, &self.viewer)
+            }
+            Action::Complete(launch, line) => self.complete(launch, line),
             Action::Hidden(jobs) => {
                 self.mirror.hidden = jobs;
                 return true;
@@ -158,6 +165,7 @@ impl Session {
         updates.extend(
             Some(self.viewer.unread.take()).filter(|text| !text.is_empty()).map(Update::Unread),
         );
+        updates.append(&mut self.viewer.messages.borrow_mut());
         updates.append(&mut self.answers);
         updates
     }
@@ -167,7 +175,9 @@ impl Session {
             self.tab.leave(&self.viewer);
             self.tab.return_to_composer(self.viewer.unread.take());
             tab.join(&self.viewer);
-            self.tab = tab;
+            if std::mem::replace(&mut self.tab, tab).workspace != self.tab.workspace {
+                self.send_history();
+            }
             // Lines of the other tab's jobs are of no use now.
             self.answers
                 .retain(|answer| !matches!(answer, Update::Lines(..) | Update::Scrollback(..)));

@@ -1,15 +1,30 @@
-//! The outer terminal while the TUI has it. It is put back as it was on every way out.
+//! The outer terminal while the TUI or the editor has it. It is put back as it was on every way out.
 
 use std::io;
 use std::os::fd::AsFd;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use anyhow::anyhow;
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 use kward_proto::screen::OuterTerminal;
+use kward_proto::signals::Signals;
 use nix::errno::Errno;
+use nix::sys::signal::{Signal, raise};
 
-use crate::outer::input::{Input, Kind, Parser, Reply};
+use super::input::{Input, Kind, Parser, Reply};
 use crate::outer::{self, Painter};
+
+const SIGNALS: [Signal; 7] = [
+    Signal::SIGWINCH,
+    Signal::SIGHUP,
+    Signal::SIGTERM,
+    Signal::SIGINT,
+    Signal::SIGQUIT,
+    Signal::SIGTSTP,
+    Signal::SIGCONT,
+];
 
 /// Asks for the colours and for kitty keyboard support.
 const PROBE: &str = "\x1b]10;?\x1b\\\x1b]11;?\x1b\\\x1b[?u";
@@ -25,6 +40,7 @@ const MAX_IN_FLIGHT: usize = 1024;
 pub struct Terminal {
     pub painter: Painter,
     pub facts: OuterTerminal,
+    pub signals: Signals,
     parser: Parser,
     /// When the status query that is still open was sent.
     asked_at: Option<Instant>,
@@ -35,11 +51,13 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn enter() -> io::Result<Self> {
+        let signals = Signals::catch(&SIGNALS)?;
         let (painter, facts, parser) =
             (Painter::new(outer::size()), OuterTerminal::default(), Parser::new());
         let mut terminal = Self {
             painter,
             facts,
+            signals,
             parser,
             asked_at: None,
             answers: false,
@@ -52,7 +70,24 @@ impl Terminal {
         Ok(terminal)
     }
 
-    pub fn resume(&mut self) -> io::Result<()> {
+    /// Follows resizes and suspensions. Returns false if a signal asks the program to end.
+    pub fn handle_signals(&mut self) -> io::Result<bool> {
+        for signal in self.signals.take() {
+            match signal {
+                Signal::SIGWINCH => self.painter.resize(outer::size()),
+                Signal::SIGCONT => self.resume()?,
+                Signal::SIGTSTP => {
+                    self.leave();
+                    raise(Signal::SIGSTOP)?;
+                    self.resume()?;
+                }
+                _ => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
+
+    fn resume(&mut self) -> io::Result<()> {
         // After SIGSTOP the shell has put its own modes back, unknown to crossterm.
         disable_raw_mode()?;
         enable_raw_mode()?;
@@ -63,7 +98,7 @@ impl Terminal {
         Ok(())
     }
 
-    pub fn leave(&mut self) {
+    fn leave(&mut self) {
         if !std::mem::take(&mut self.is_entered) {
             return;
         }
@@ -155,4 +190,18 @@ impl Drop for Terminal {
     fn drop(&mut self) {
         self.leave();
     }
+}
+
+/// A panic's message would vanish with the alternate screen, so it becomes an error.
+pub fn reporting_panics<T>(work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    static PLACE: Mutex<String> = Mutex::new(String::new());
+    panic::set_hook(Box::new(|panic| {
+        if let (Ok(mut place), Some(location)) = (PLACE.lock(), panic.location()) {
+            *place = location.to_string();
+        }
+    }));
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        let place = PLACE.lock().map(|place| place.clone()).unwrap_or_default();
+        Err(anyhow!("a fault at {place} ended this program; your jobs go on, and `kward attach` returns to them"))
+    })
 }

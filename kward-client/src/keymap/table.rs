@@ -1,12 +1,6 @@
 //! The one table of key bindings. It feeds dispatch, the prefix menu, help and the docs.
 
-use std::fmt;
-use std::str::FromStr;
-
-use kward_proto::config::ConfigFile;
-
 use crate::buffer::Motion;
-use crate::outer::key::Key;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -23,6 +17,8 @@ pub enum Action {
     Submit,
     NewLine,
     Complete,
+    CompleteBack,
+    SearchHistory,
     Cancel,
     DeleteOrLeave,
     Dismiss,
@@ -36,6 +32,24 @@ pub enum Action {
     Yank,
     Transpose,
     Undo,
+    Edit(Edit),
+}
+
+/// What only the editor does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edit {
+    Save,
+    Quit,
+    Find,
+    FindNext,
+    FindPrevious,
+    Redo,
+    Copy,
+    Cut,
+    Paste,
+    SelectAll,
+    Top,
+    Bottom,
 }
 
 /// Where a binding applies.
@@ -44,6 +58,15 @@ pub enum Scope {
     /// Also while a program has the keys.
     Always,
     Composer,
+    /// There, the composer's keys for moving and deleting apply as well.
+    Editor,
+}
+
+impl Scope {
+    /// Whether one key could be meant for both.
+    pub fn meets(self, other: Self) -> bool {
+        self == other || self == Self::Always || other == Self::Always
+    }
 }
 
 pub struct Binding {
@@ -51,7 +74,7 @@ pub struct Binding {
     pub name: &'static str,
     pub action: Action,
     pub scope: Scope,
-    defaults: &'static [&'static str],
+    pub(super) defaults: &'static [&'static str],
     pub help: &'static str,
 }
 
@@ -71,6 +94,15 @@ const fn composer(
     help: &'static str,
 ) -> Binding {
     Binding { scope: Scope::Composer, ..always(name, action, defaults, help) }
+}
+
+const fn editor(
+    name: &'static str,
+    edit: Edit,
+    defaults: &'static [&'static str],
+    help: &'static str,
+) -> Binding {
+    Binding { scope: Scope::Editor, ..always(name, Action::Edit(edit), defaults, help) }
 }
 
 #[rustfmt::skip]
@@ -95,7 +127,9 @@ pub const BINDINGS: &[Binding] = &[
     always("help", Action::Help, &["prefix ?"], "Help"),
     composer("submit", Action::Submit, &["enter"], "Run the line"),
     composer("new_line", Action::NewLine, &["ctrl+j", "shift+enter", "alt+enter"], "New line"),
-    composer("complete", Action::Complete, &["tab"], "Complete"),
+    composer("complete", Action::Complete, &["tab"], "Complete, or take the next candidate"),
+    composer("complete_back", Action::CompleteBack, &["shift+tab"], "Take the candidate before"),
+    composer("search_history", Action::SearchHistory, &["ctrl+r"], "Search history"),
     composer("cancel", Action::Cancel, &["ctrl+c"], "Discard the line"),
     composer("delete_or_leave", Action::DeleteOrLeave, &["ctrl+d"], "Delete; on an empty line, leave the shell or detach"),
     composer("dismiss", Action::Dismiss, &["esc"], "Close the list, or jump to the latest output"),
@@ -106,7 +140,7 @@ pub const BINDINGS: &[Binding] = &[
     composer("up", Action::Go(Motion::Up), &["up", "ctrl+p"], "Line above, or older command"),
     composer("down", Action::Go(Motion::Down), &["down", "ctrl+n"], "Line below, or newer command"),
     composer("left", Action::Go(Motion::Left), &["left", "ctrl+b"], "Back a character"),
-    composer("right", Action::Go(Motion::Right), &["right", "ctrl+f"], "Forward a character"),
+    composer("right", Action::Go(Motion::Right), &["right", "ctrl+f"], "Forward a character, or take the suggestion"),
     composer("word_left", Action::Go(Motion::WordLeft), &["alt+left", "ctrl+left", "alt+b"], "Back a word"),
     composer("word_right", Action::Go(Motion::WordRight), &["alt+right", "ctrl+right", "alt+f"], "Forward a word"),
     composer("line_start", Action::Go(Motion::LineStart), &["home", "ctrl+a"], "Start of the line"),
@@ -121,129 +155,16 @@ pub const BINDINGS: &[Binding] = &[
     composer("yank", Action::Yank, &["ctrl+y"], "Paste what was cut"),
     composer("transpose", Action::Transpose, &["ctrl+t"], "Swap two characters"),
     composer("undo", Action::Undo, &["ctrl+_", "ctrl+/", "ctrl+z"], "Undo"),
+    editor("save", Edit::Save, &["ctrl+s"], "Save"),
+    editor("quit", Edit::Quit, &["ctrl+q"], "Quit"),
+    editor("find", Edit::Find, &["ctrl+f"], "Search"),
+    editor("find_next", Edit::FindNext, &["ctrl+g", "f3"], "Next match"),
+    editor("find_previous", Edit::FindPrevious, &["ctrl+r", "shift+f3"], "Match before"),
+    editor("redo", Edit::Redo, &["ctrl+y", "ctrl+shift+z"], "Redo"),
+    editor("copy", Edit::Copy, &["ctrl+c"], "Copy the selection"),
+    editor("cut", Edit::Cut, &["ctrl+x"], "Cut the selection"),
+    editor("paste", Edit::Paste, &["ctrl+v"], "Paste what was cut or copied"),
+    editor("select_all", Edit::SelectAll, &["ctrl+a"], "Select all"),
+    editor("top", Edit::Top, &["ctrl+home"], "Start of the file"),
+    editor("bottom", Edit::Bottom, &["ctrl+end"], "End of the file"),
 ];
-
-/// A key, alone or after the prefix.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Chord {
-    pub after_prefix: bool,
-    pub key: Key,
-}
-
-impl FromStr for Chord {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        match name.trim().split_once(' ') {
-            Some((first, key)) if first.eq_ignore_ascii_case("prefix") => {
-                Ok(Self { after_prefix: true, key: key.trim().parse()? })
-            }
-            _ => Ok(Self { after_prefix: false, key: name.replace(' ', "").parse()? }),
-        }
-    }
-}
-
-pub struct Keymap(Vec<(Chord, &'static Binding)>);
-
-impl Keymap {
-    /// The defaults with the config's `keys` over them. What is wrong with those is reported to `file`.
-    pub fn load(file: &mut ConfigFile) -> Self {
-        let (mut bound, mut replaced) = (Vec::<(Chord, &Binding)>::new(), Vec::new());
-        for (name, keys) in std::mem::take(&mut file.config.keys) {
-            let names = keys.as_ref().map_or(&[][..], |keys| keys.as_slice());
-            match rebind(&name, names, &bound) {
-                Ok(chords) => {
-                    bound.extend(chords);
-                    replaced.push(name);
-                }
-                Err(cause) => file.report(&name, &format!("keys.{name}: {cause}")),
-            }
-        }
-        let users = bound.len();
-        for binding in
-            BINDINGS.iter().filter(|binding| !replaced.iter().any(|name| name == binding.name))
-        {
-            for chord in binding.defaults.iter().filter_map(|name| name.parse().ok()) {
-                if bound[..users].iter().all(|(taken, _)| *taken != chord) {
-                    bound.push((chord, binding));
-                }
-            }
-        }
-        Self(bound)
-    }
-
-    pub fn find(&self, chord: Chord) -> Option<&'static Binding> {
-        self.0.iter().find(|(bound, _)| *bound == chord).map(|(_, binding)| *binding)
-    }
-
-    pub fn chords(&self, action: Action) -> impl Iterator<Item = Chord> {
-        self.0.iter().filter(move |(_, binding)| binding.action == action).map(|(chord, _)| *chord)
-    }
-
-    /// The ways to press an action, as help writes them.
-    pub fn names(&self, action: Action) -> impl Iterator<Item = String> {
-        self.chords(action).filter_map(|chord| match chord.after_prefix {
-            true => Some(format!("{} {}", self.chords(Action::Prefix).next()?.key, chord.key)),
-            false => Some(chord.key.to_string()),
-        })
-    }
-
-    /// "Alt+Q detach", or nothing for an action that has no key.
-    pub fn hint(&self, action: Action, what: impl fmt::Display) -> Option<String> {
-        self.names(action).next().map(|keys| format!("{keys} {what}"))
-    }
-}
-
-fn rebind(
-    name: &str,
-    keys: &[String],
-    bound: &[(Chord, &Binding)],
-) -> Result<Vec<(Chord, &'static Binding)>, String> {
-    let binding = BINDINGS
-        .iter()
-        .find(|binding| binding.name == name)
-        .ok_or("there is no such action; /help lists them")?;
-    let check = |key: &String| {
-        let chord: Chord = key.parse()?;
-        if let Some((_, other)) = bound.iter().find(|(taken, _)| *taken == chord) {
-            return Err(format!("\"{key}\" is also given to {}", other.name));
-        }
-        match (chord.after_prefix, chord.key.text(), binding.action) {
-            (false, Some(_), _) => {
-                Err(format!("\"{key}\" types text; add ctrl+ or alt+, or write \"prefix {key}\""))
-            }
-            (true, _, Action::Prefix) => Err("the prefix cannot follow itself".into()),
-            _ => Ok((chord, binding)),
-        }
-    };
-    keys.iter().map(check).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_default_is_a_key_of_its_own() {
-        let keymap = Keymap::load(&mut ConfigFile::default());
-        for binding in BINDINGS {
-            for name in binding.defaults {
-                assert_eq!(keymap.find(name.parse().unwrap()).unwrap().name, binding.name);
-            }
-        }
-    }
-
-    #[test]
-    fn the_manual_lists_every_binding() {
-        let (keymap, manual) =
-            (Keymap::load(&mut ConfigFile::default()), include_str!("../../../docs/keys.md"));
-        let row = |binding: &Binding| {
-            let keys: Vec<_> =
-                keymap.names(binding.action).map(|name| format!("`{name}`")).collect();
-            format!("| {} | {} | `{}` |\n", keys.join(", "), binding.help, binding.name)
-        };
-        let missing: String =
-            BINDINGS.iter().map(row).filter(|row| !manual.contains(row)).collect();
-        assert!(missing.is_empty(), "docs/keys.md lacks:\n{missing}");
-    }
-}

@@ -1,0 +1,87 @@
+//! Asking a shell, and waiting for its answer or its end.
+
+use std::os::fd::OwnedFd;
+use std::time::Duration;
+
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+
+use super::script::Script;
+use crate::process::{Exit, Outlet};
+
+/// A signal makes dash drop the input that it has read ahead, so questions are asked again.
+const ASK_AGAIN_AFTER: Duration = Duration::from_millis(50);
+
+pub struct Pipes {
+    pub commands: Outlet,
+    pub answers: AsyncFd<OwnedFd>,
+    pub script: Script,
+    pub exit: Exit,
+}
+
+/// The shell has exited, with this status.
+pub struct Exited(pub u8);
+
+pub type Answer = Result<Vec<Vec<u8>>, Exited>;
+
+impl Pipes {
+    /// Sends a line that asks a new question.
+    pub fn ask(&mut self, line: impl FnOnce(&Script) -> String) {
+        self.script.next_question();
+        self.commands.send(line(&self.script).as_bytes());
+    }
+
+    /// Waits for the command that has begun to end. `signalled` fires when a signal may be on its way.
+    pub async fn command_end(&mut self, signalled: &Notify) -> Answer {
+        let mut was_signalled = false;
+        self.ask(Script::ask);
+        let answer = loop {
+            let ask_again = async {
+                signalled.notified().await;
+                was_signalled = true;
+                sleep(ASK_AGAIN_AFTER).await;
+            };
+            tokio::select! {
+                biased;
+                () = ask_again => self.commands.send(self.script.ask().as_bytes()),
+                answer = self.answer() => break answer?,
+            }
+        };
+        // The signal must not meet the next command half read.
+        if was_signalled {
+            self.ask(Script::ask);
+            while timeout(ASK_AGAIN_AFTER, self.answer()).await.is_err() {
+                self.commands.send(self.script.ask().as_bytes());
+            }
+        }
+        Ok(answer)
+    }
+
+    /// Cancelling this loses nothing.
+    pub async fn answer(&mut self) -> Answer {
+        let read = async {
+            let mut buffer = vec![0; 16 << 10];
+            loop {
+                if let Some(answer) = self.script.take_answer() {
+                    return answer;
+                }
+                match self
+                    .answers
+                    .async_io(Interest::READABLE, |fd| Ok(nix::unistd::read(fd, &mut buffer)?))
+                    .await
+                {
+                    Ok(count @ 1..) => self.script.receive(&buffer[..count]),
+                    // After `exec`, the pipe is closed and the job lasts as long as the process.
+                    _ => std::future::pending().await,
+                }
+            }
+        };
+        tokio::select! {
+            biased;
+            answer = read => Ok(answer),
+            code = self.exit.code() => Err(Exited(code)),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! What a client's environment, config and rc files make of a shell or a job.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use kward_proto::config::ConfigFile;
+use kward_proto::ids::TabId;
+use kward_proto::job::Origin;
+use kward_proto::paths::Paths;
+
+use super::dialect::Dialect;
+use super::rc::Rc;
+use crate::job::environment::{Environment, is_program};
+
+pub const DEFAULT_SHELL: &str = "/bin/sh";
+
+pub struct Profile {
+    pub config: ConfigFile,
+    pub environment: Environment,
+    pub aliases: BTreeMap<String, String>,
+    pub shell: PathBuf,
+    pub dialect: Dialect,
+    /// What is wrong with the rc files or the choice of shell.
+    pub problems: Vec<String>,
+}
+
+impl Profile {
+    /// The files are read each time, so an edit counts from the next job on.
+    pub fn load(origin: &Origin, cwd: &Path, tab: TabId) -> Self {
+        let paths = Paths::resolve(|name| origin.var(name).map(Into::into), &origin.cwd).ok();
+        let config =
+            paths.as_ref().map(|paths| ConfigFile::load(&paths.config)).unwrap_or_default();
+        let rc_files = paths
+            .iter()
+            .flat_map(|paths| [paths.config.with_file_name("kwshrc"), paths.home.join(".kwshrc")]);
+        let mut environment = Environment::new(origin, cwd, tab);
+        let rc = Rc::load(&rc_files.collect::<Vec<_>>(), &mut environment);
+        let (aliases, mut problems) = (rc.aliases, rc.problems);
+        environment.add_rbenv();
+        let chosen = config.config.shell.path.as_deref().and_then(|path| {
+            let fall_back = |cause| {
+                problems.push(format!("shell.path {path:?} {cause}, so {DEFAULT_SHELL} is used"))
+            };
+            check(path).map_err(fall_back).ok()
+        });
+        let (shell, dialect) = chosen.unwrap_or((DEFAULT_SHELL.into(), Dialect::Sh));
+        Self { config, environment, aliases, shell, dialect, problems }
+    }
+}
+
+fn check(path: &Path) -> Result<(PathBuf, Dialect), &'static str> {
+    match Dialect::of(path) {
+        _ if !path.is_absolute() => Err("is not an absolute path"),
+        _ if !is_program(path) => Err("is not a program"),
+        Some(dialect) => Ok((path.into(), dialect)),
+        None => Err("is not sh, dash, bash or zsh"),
+    }
+}

@@ -1,0 +1,160 @@
+//! kwshrc files: `alias`, `export` and `source`. Nothing in them is ever executed.
+
+use std::collections::BTreeMap;
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use kward_proto::syntax::{self, Role, Token, is_name, unquote};
+
+use crate::job::environment::Environment;
+
+const MAX_BYTES: u64 = 1 << 20;
+/// Files that source each other many times over would otherwise take without end.
+const MAX_FILES: usize = 100;
+
+#[derive(Default)]
+pub struct Rc {
+    pub aliases: BTreeMap<String, String>,
+    /// Each names a file and a cause. Scripting that is passed over is not among them.
+    pub problems: Vec<String>,
+    /// The files being read, outermost first.
+    open: Vec<PathBuf>,
+    files_read: usize,
+}
+
+impl Rc {
+    /// Reads the files that exist, in order, and puts their exports into `environment`.
+    pub fn load(files: &[PathBuf], environment: &mut Environment) -> Self {
+        let mut rc = Self::default();
+        for file in files {
+            match rc.read(file, environment) {
+                Err(error) if error.kind() != ErrorKind::NotFound => {
+                    rc.problems.push(format!("{}: {error}", file.display()))
+                }
+                _ => {}
+            }
+        }
+        rc
+    }
+
+    fn read(&mut self, file: &Path, environment: &mut Environment) -> std::io::Result<()> {
+        // Opening a FIFO would wait for ever.
+        let metadata = file.metadata()?;
+        let identity = file.canonicalize()?;
+        match () {
+            // A cycle adds nothing: the file's definitions are already being applied.
+            () if self.open.contains(&identity) => return Ok(()),
+            () if !metadata.is_file() => return Err(std::io::Error::other("not a file")),
+            () if metadata.len() > MAX_BYTES => {
+                return Err(std::io::Error::other("larger than 1 MiB"));
+            }
+            () if self.files_read == MAX_FILES => {
+                return Err(std::io::Error::other(format!(
+                    "more than {MAX_FILES} files are sourced"
+                )));
+            }
+            () => self.files_read += 1,
+        }
+        let mut text = String::new();
+        std::fs::File::open(file)?.read_to_string(&mut text)?;
+        self.open.push(identity);
+        self.apply(
+            file,
+            &text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"),
+            environment,
+        );
+        self.open.pop();
+        Ok(())
+    }
+
+    fn apply(&mut self, file: &Path, text: &str, environment: &mut Environment) {
+        let syntax = syntax::parse(text);
+        let is_separator = |token: &Token| {
+            token.role == Role::Operator && matches!(&text[token.range.clone()], ";" | "\n")
+        };
+        for statement in syntax.tokens.split(|token| token.depth == 0 && is_separator(token)) {
+            let Some(first) = statement.first() else { continue };
+            let place = || {
+                format!(
+                    "{}:{}",
+                    file.display(),
+                    text[..first.range.start].matches('\n').count() + 1
+                )
+            };
+            if syntax.unfinished.is_some()
+                && statement.iter().any(|token| token.range.end == text.len())
+            {
+                self.problems.push(format!(
+                    "{}: a quote or a block is never closed, so the rest of the file is ignored",
+                    place()
+                ));
+                continue;
+            }
+            // A condition, a loop or a function would have to be run to know what it defines.
+            if first.role != Role::Command
+                || statement
+                    .iter()
+                    .any(|token| matches!(token.role, Role::Operator | Role::Redirection))
+            {
+                continue;
+            }
+            let mut words = statement
+                .iter()
+                .filter(|token| token.is_word() && token.depth == 0)
+                .map(|token| &text[token.range.clone()]);
+            let directive = words.next().unwrap_or_default();
+            for word in words.take(if matches!(directive, "source" | ".") { 1 } else { usize::MAX })
+            {
+                if let Err(cause) = self.define(directive, word, file, environment) {
+                    self.problems.push(format!("{}: {cause}", place()));
+                }
+            }
+        }
+    }
+
+    fn define(
+        &mut self,
+        directive: &str,
+        word: &str,
+        file: &Path,
+        environment: &mut Environment,
+    ) -> Result<(), String> {
+        let value =
+            |word| unquote(word, &|name| Some(environment.get(name)?.to_string_lossy().into()));
+        let needs_running =
+            |name| format!("{name} is skipped, since its value would have to be run");
+        match (directive, word.split_once('=')) {
+            ("source" | ".", _) => {
+                let path = file
+                    .parent()
+                    .unwrap_or(file)
+                    .join(value(word).ok_or_else(|| needs_running("source"))?);
+                self.read(&path, environment)
+                    .map_err(|error| format!("cannot source {}: {error}", path.display()))?;
+            }
+            ("alias", Some(_)) => {
+                let definition = value(word).ok_or_else(|| needs_running("an alias"))?;
+                let named = definition.split_once('=').filter(|(name, _)| is_alias_name(name));
+                self.aliases.extend(named.map(|(name, text)| (name.into(), text.into())));
+            }
+            ("export", Some((name, text))) if is_name(name) => {
+                // As in an assignment, `~` also counts after each colon.
+                let text = if text.contains(['\'', '"']) {
+                    text.into()
+                } else {
+                    text.replace(":~/", ":${HOME}/")
+                };
+                let text = value(&text).ok_or_else(|| needs_running(name))?;
+                environment.set(name, text.replace('\0', ""));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn is_alias_name(name: &str) -> bool {
+    !name.is_empty()
+        && !name.starts_with('-')
+        && !name.contains(|c: char| c.is_whitespace() || "/$`'\"\\;&|<>()".contains(c))
+}
