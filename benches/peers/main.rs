@@ -3,19 +3,21 @@
 //! `cargo bench` runs all of it. Words after `--` choose parts (see `PARTS`) and subjects
 //! (`bare`, `kward`, `tmux`, `zellij`, `screen`). It reads /proc, so it needs Linux.
 
+mod cards;
 mod floods;
 mod output;
 #[path = "../../tests/e2e/harness/pty.rs"]
 mod pty;
 mod report;
 mod response;
+mod shell;
 mod subject;
 mod window;
 
 use subject::Subject;
 
 const ROUNDS: usize = 7;
-const PARTS: [&str; 3] = ["output", "keys", "session"];
+const PARTS: [&str; 5] = ["output", "keys", "session", "shell", "cards"];
 
 fn main() {
     let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
@@ -59,5 +61,11 @@ fn main() {
     }
     if wants("session") {
         response::session(&subjects, &log, ROUNDS);
+    }
+    if wants("shell") {
+        shell::measure(ROUNDS);
+    }
+    if wants("cards") {
+        cards::measure(files.path(), ROUNDS);
     }
 }

@@ -10,7 +10,7 @@ use nix::unistd::mkfifo;
 use crate::floods::{FLOODS, SIZE};
 use crate::report::{self, Samples};
 use crate::subject::{Session, Subject};
-use crate::window::Window;
+use crate::window::{Window, marker};
 
 const MB: f64 = SIZE as f64 / 1e6;
 /// Time for what follows a flood, such as packing and writing, to be done and counted.
@@ -23,7 +23,7 @@ while read -r file marker < ~/gate; do cat \"$file\"; printf '\\033[m\\r\\n%s' \
 struct Run {
     window: Option<Window>,
     session: Session,
-    floods: u32,
+    floods: usize,
 }
 
 pub fn measure(subjects: &[Subject], files: &Path, rounds: usize) {
@@ -77,7 +77,7 @@ impl Run {
     /// Attached, the time is until the end of the flood is on the screen.
     fn flood(&mut self, file: &Path) -> (Duration, Duration) {
         self.floods += 1;
-        let marker = char::from_u32(0x410 + self.floods % 64).unwrap();
+        let marker = marker(self.floods);
         let (cpu_before, start) = (self.session.cpu_time(), Instant::now());
         fs::write(self.session.path("gate"), format!("{} {marker}\n", file.display())).unwrap();
         self.window.iter_mut().for_each(|window| window.wait_for(marker));

@@ -49,3 +49,12 @@ pub fn figure(value: f64) -> String {
     };
     format!("{value:.decimals$}")
 }
+
+pub fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
+    percentile(&samples.into_iter().collect::<Vec<_>>(), 0.5).unwrap_or_default()
+}
+
+/// A measure of Kward's beside the one that it is held against.
+pub fn pair(measure: &str, ours: f64, theirs: f64) {
+    println!("| {measure} | {} | {} | {:.2}× |", figure(ours), figure(theirs), ours / theirs);
+}

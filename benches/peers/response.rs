@@ -5,12 +5,10 @@ use std::time::{Duration, Instant};
 
 use crate::report::{self, Samples};
 use crate::subject::{Session, Subject};
-use crate::window::Window;
+use crate::window::{KEY_PAUSE, Window, milliseconds};
 
 /// The program echoes, not the kernel, as under a shell or an editor.
 const ECHO: &str = "stty raw -echo; printf ¶; exec cat";
-/// Quicker than anyone types, and slow enough for every process to go back to sleep.
-const KEY_PAUSE: Duration = Duration::from_millis(8);
 /// None of these is part of an escape sequence.
 const KEYS: [char; 4] = ['%', '&', '*', '+'];
 const IDLE: Duration = Duration::from_secs(3);
@@ -90,14 +88,6 @@ fn echo(window: &mut Window, index: usize) -> f64 {
         window.send("\r\x0b");
         window.idle(KEY_PAUSE);
     }
-    let (key, start) = (KEYS[index % KEYS.len()], Instant::now());
-    window.send(&key.to_string());
-    window.wait_for(key);
-    let time = milliseconds(start);
-    window.idle(KEY_PAUSE);
-    time
-}
-
-pub fn milliseconds(since: Instant) -> f64 {
-    since.elapsed().as_secs_f64() * 1000.0
+    let key = KEYS[index % KEYS.len()];
+    window.time(&key.to_string(), key)
 }

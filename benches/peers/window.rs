@@ -9,6 +9,8 @@ use memchr::memmem;
 
 use crate::pty;
 
+/// Quicker than anyone types, and slow enough for every process to go back to sleep.
+pub const KEY_PAUSE: Duration = Duration::from_millis(8);
 const DEADLINE: Duration = Duration::from_secs(60);
 const ANSWERS: [(&[u8], &[u8]); 2] = [(b"\x1b[5n", b"\x1b[0n"), (b"\x1b[c", b"\x1b[?62;22c")];
 /// Longer than any marker, so that one split between two reads is still found.
@@ -36,6 +38,16 @@ impl Window {
         while !self.read(deadline, needle.as_bytes()) {
             assert!(Instant::now() < deadline, "never saw {marker}");
         }
+    }
+
+    /// The milliseconds from sending keys until the marker shows. A pause follows.
+    pub fn time(&mut self, keys: &str, marker: char) -> f64 {
+        let start = Instant::now();
+        self.send(keys);
+        self.wait_for(marker);
+        let time = milliseconds(start);
+        self.idle(KEY_PAUSE);
+        time
     }
 
     pub fn idle(&mut self, time: Duration) {
@@ -68,4 +80,13 @@ impl Drop for Window {
         _ = self.child.kill();
         _ = self.child.wait();
     }
+}
+
+pub fn milliseconds(since: Instant) -> f64 {
+    since.elapsed().as_secs_f64() * 1000.0
+}
+
+/// A rare character that differs from its neighbours in the sequence.
+pub fn marker(index: usize) -> char {
+    char::from_u32(0x410 + index as u32 % 64).unwrap()
 }

@@ -7,6 +7,8 @@ use nix::sys::signal::Signal;
 
 pub fn state(job: &JobInfo) -> String {
     match job.state {
+        State::Running if job.waiting.is_some() => "waiting".into(),
+        State::Interrupted => "Interrupted".into(),
         State::Running => "running".into(),
         State::Done => "Done".into(),
         State::Failed if is_suspended(job) => "Suspended".into(),

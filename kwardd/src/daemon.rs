@@ -6,30 +6,34 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, bail};
+use kward_proto::config::ConfigFile;
 use kward_proto::ids::{JobId, TabId, TabRef};
 use kward_proto::job::Origin;
 use kward_proto::paths::Paths;
 use kward_proto::screen::OuterTerminal;
 use kward_proto::session::{Place, Update};
 use kward_proto::tab::{History, Mode};
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
 use crate::job::{Job, RightOfWay};
 use crate::process::KeeperLink;
-use crate::store::{Counter, Database, Logs};
+use crate::store::{Counter, Database, Logs, StoredTab};
 use crate::tab::{Tab, Viewer};
 
 /// Each tab can hold a shell, so there is a limit, far above what a tab bar can show.
 const MAX_TABS: usize = 1000;
 
+const MAX_HOOKS: usize = 4;
+
 pub struct Daemon {
     pub keeper: KeeperLink,
     pub logs: Logs,
     pub database: Database,
-    /// What is wrong with the store, for each client to show.
-    pub store_problem: Option<String>,
+    /// The turns for running `notify.command`.
+    pub hooks: Semaphore,
     pub job_ids: Counter,
     tab_ids: Counter,
+    clock: Cell<u64>,
     /// In the order of the tab bar.
     pub tabs: RefCell<Vec<Rc<Tab>>>,
     pub jobs: RefCell<BTreeMap<JobId, Rc<Job>>>,
@@ -42,23 +46,79 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    pub fn new(paths: Paths, keeper: KeeperLink) -> anyhow::Result<Self> {
-        let (database, store_problem) = Database::open(&paths.state.join("store.db"))?;
-        store_problem.iter().for_each(|problem| tracing::warn!("{problem}"));
-        Ok(Self {
+    /// The daemon lives as long as the process, so tasks borrow it instead of counting references.
+    pub fn start(paths: &Paths, keeper: KeeperLink) -> anyhow::Result<&'static Self> {
+        let (database, restored) = Database::open(&paths.state.join("store.db"))?;
+        let last_tab = restored.tabs.iter().map(|tab| tab.id.0).max().unwrap_or(0);
+        let daemon: &'static Self = Box::leak(Box::new(Self {
             keeper,
             database,
-            store_problem,
+            hooks: Semaphore::new(MAX_HOOKS),
             logs: Logs::new(paths.state.join("logs"))?,
-            job_ids: Counter::new(paths.state.join("last-job")),
-            tab_ids: Counter::new(paths.state.join("last-tab")),
+            job_ids: Counter::new(paths.state.join("last-job"), restored.last_job),
+            tab_ids: Counter::new(paths.state.join("last-tab"), last_tab),
+            clock: Cell::new(restored.tabs.len() as u64),
             tabs: RefCell::default(),
             jobs: RefCell::default(),
             outer: Cell::default(),
             tabs_changed: watch::Sender::new(()),
             right_of_way: RightOfWay::default(),
             is_stopping: Cell::new(false),
-        })
+        }));
+        let mut unseen = restored.unseen;
+        for stored in &restored.tabs {
+            let tab = Rc::new(Tab::restored(daemon, stored.clone(), JobId(restored.last_job + 1)));
+            daemon.tabs.borrow_mut().push(tab.clone());
+            tab.restore(unseen.extract_if(.., |job| job.info.tab == tab.id).collect());
+        }
+        tokio::task::spawn_local(daemon.keep_tabs_saved(restored.tabs));
+        Ok(daemon)
+    }
+
+    async fn keep_tabs_saved(&self, mut saved: Vec<StoredTab>) {
+        let mut changes = self.tabs_changed.subscribe();
+        loop {
+            if self.stored_tabs() != saved {
+                saved = self.stored_tabs();
+                self.database.save_tabs(saved.clone());
+            }
+            _ = changes.changed().await;
+        }
+    }
+
+    fn stored_tabs(&self) -> Vec<StoredTab> {
+        let tabs = self.tabs.borrow();
+        let mut times: Vec<_> = tabs.iter().map(|tab| tab.last_used()).collect();
+        times.sort_unstable();
+        tabs.iter()
+            .map(|tab| tab.to_stored(times.partition_point(|time| *time < tab.last_used()) as u32))
+            .collect()
+    }
+
+    /// A number that is larger at each call.
+    pub fn tick(&self) -> u64 {
+        self.clock.update(|clock| clock + 1);
+        self.clock.get()
+    }
+
+    /// Nothing goes while the config is broken, as it may have meant to keep more.
+    pub fn sweep_logs(&self, file: &ConfigFile) {
+        if file.problems.is_empty() {
+            self.logs.sweep_if_due(&file.config.logs, || {
+                self.running_jobs().iter().map(|job| job.id).collect()
+            });
+        }
+    }
+
+    /// Reads the job from the store if it is not in memory.
+    pub async fn any_job(&self, id: JobId) -> anyhow::Result<Rc<Job>> {
+        if self.job(id).is_err() {
+            let runs = self.database.card_of(id).await;
+            if let Some(Ok(tab)) = runs.first().map(|run| self.tab(&TabRef::Id(run.info.tab))) {
+                tab.restore(runs);
+            }
+        }
+        self.job(id)
     }
 
     pub fn job(&self, id: JobId) -> anyhow::Result<Rc<Job>> {
@@ -66,8 +126,12 @@ impl Daemon {
         job.with_context(|| format!("there is no job {id}; `kward jobs --all` lists them"))
     }
 
-    pub fn jobs_by_id(&self, ids: &[JobId]) -> anyhow::Result<Vec<Rc<Job>>> {
-        ids.iter().map(|&id| self.job(id)).collect()
+    pub async fn jobs_by_id(&self, ids: &[JobId]) -> anyhow::Result<Vec<Rc<Job>>> {
+        let mut jobs = Vec::new();
+        for &id in ids {
+            jobs.push(self.any_job(id).await?);
+        }
+        Ok(jobs)
     }
 
     pub fn running_job(&self, id: JobId) -> anyhow::Result<Rc<Job>> {
@@ -170,10 +234,9 @@ impl Daemon {
     pub async fn shut_down(&self) {
         self.is_stopping.set(true);
         self.tabs_changed.send_replace(());
-        for job in self.running_jobs() {
-            job.output.borrow_mut().close();
-        }
+        self.running_jobs().iter().for_each(Job::interrupt);
+        self.database.save_tabs(self.stored_tabs());
         self.logs.flushed().await;
-        self.database.flushed().await;
+        self.database.checkpoint().await;
     }
 }

@@ -4,6 +4,7 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 
 use kward_proto::paths::Paths;
+use nix::sys::signal::{SigSet, Signal};
 use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::{JoinHandle, spawn_local};
 
@@ -13,13 +14,13 @@ use crate::process::{KeeperEvent, KeeperLink};
 use crate::server;
 
 pub fn run(paths: Paths) -> anyhow::Result<()> {
+    // At a reboot every process gets SIGTERM. The keeper then ends this one in order.
+    SigSet::from(Signal::SIGTERM).thread_block()?;
     let channel = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     let runtime = Builder::new_current_thread().enable_all().build_local(LocalOptions::default())?;
     runtime.block_on(async {
-        // The daemon lives as long as the process, so tasks borrow it instead of counting references.
-        let daemon: &'static Daemon =
-            Box::leak(Box::new(Daemon::new(paths, KeeperLink::new(channel)?)?));
-        // After the disk thread has started, which is in no hurry.
+        let daemon = Daemon::start(&paths, KeeperLink::new(channel)?)?;
+        // After the threads for the disk have started, which are in no hurry.
         kward_proto::platform::prefer_short_turns();
         let result = serve(daemon).await;
         daemon.shut_down().await;

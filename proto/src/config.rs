@@ -18,6 +18,7 @@ pub struct Config {
     pub jobs: Jobs,
     pub logs: Logs,
     pub shell: Shell,
+    pub notify: Notify,
     #[serde(flatten)]
     unknown: Unknown,
 }
@@ -80,6 +81,15 @@ pub struct Shell {
     unknown: Unknown,
 }
 
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, expecting = "an object of notification settings")]
+pub struct Notify {
+    /// A line for `/bin/sh -c`.
+    pub command: Option<String>,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
 /// A config file as read. Defaults stand in for whatever is wrong with it, so that a typo never
 /// locks anyone out of running work.
 #[derive(Debug, Default)]
@@ -134,12 +144,13 @@ impl ConfigFile {
                 ));
             }
         }
-        let Config { unknown, jobs, logs, shell, .. } = &mut self.config;
+        let Config { unknown, jobs, logs, shell, notify, .. } = &mut self.config;
         let sections = [
             ("", unknown),
             ("jobs.", &mut jobs.unknown),
             ("logs.", &mut logs.unknown),
             ("shell.", &mut shell.unknown),
+            ("notify.", &mut notify.unknown),
         ];
         for (section, names) in sections.map(|(section, names)| (section, std::mem::take(names))) {
             for name in names.keys().filter(|name| *name != "$schema") {

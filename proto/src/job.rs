@@ -25,6 +25,15 @@ pub enum State {
     Done,
     Failed,
     Stopped,
+    /// The daemon ended while it ran.
+    Interrupted,
+}
+
+/// What a running job has asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Waiting {
+    Password,
+    Question,
 }
 
 /// Whether a job has output that followed the user's typing.
@@ -39,6 +48,10 @@ pub enum Privacy {
 pub struct JobInfo {
     pub id: JobId,
     pub tab: TabId,
+    /// The id of its card's first run, and which run it is, counted from 1.
+    pub card: JobId,
+    pub run: u32,
+    pub is_from_cli: bool,
     pub kind: Kind,
     /// Empty for what a shell's background jobs print between commands.
     pub command: String,
@@ -52,11 +65,34 @@ pub struct JobInfo {
     /// Set once the job has ended.
     pub duration: Option<Duration>,
     pub privacy: Privacy,
+    pub waiting: Option<Waiting>,
     /// What Kward has to say about the job, such as that a limit was reached.
     pub notes: Vec<String>,
 }
 
 impl JobInfo {
+    /// The first run of a card, starting now.
+    pub fn starting(id: JobId, tab: TabId, kind: Kind, command: String, cwd: PathBuf) -> Self {
+        Self {
+            id,
+            tab,
+            card: id,
+            run: 1,
+            is_from_cli: false,
+            kind,
+            command,
+            cwd,
+            state: State::Running,
+            exit_code: None,
+            pid: None,
+            started_at: SystemTime::now(),
+            duration: None,
+            privacy: Privacy::Public,
+            waiting: None,
+            notes: Vec::new(),
+        }
+    }
+
     pub fn is_running(&self) -> bool {
         self.state == State::Running
     }

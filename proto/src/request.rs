@@ -32,6 +32,15 @@ pub enum Request {
     Status,
     /// Refused while any job runs.
     Shutdown,
+    /// Ends with status 1 if nothing is found.
+    Search(Search),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Search {
+    pub pattern: String,
+    pub is_literal: bool,
+    pub ignores_case: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +51,8 @@ pub struct Run {
     pub size: Option<Size>,
     /// Standard input is a pipe, for [`Request::Pipe`], instead of the job's terminal.
     pub piped_input: bool,
+    /// This connection goes on to follow the job.
+    pub is_followed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

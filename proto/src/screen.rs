@@ -104,6 +104,8 @@ pub struct ScreenState {
     /// The program has drawn in a way that needs the whole terminal.
     pub takeover: bool,
     pub title: String,
+    /// The rows whose line goes on in the next.
+    pub wrapped: Vec<u16>,
 }
 
 /// What changed on a screen since the frame before.
@@ -198,12 +200,14 @@ pub struct OuterTerminal {
     pub kitty_keyboard: bool,
 }
 
-/// Something that a program asks of the user's terminal.
+/// Something to ask of the user's terminal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Alert {
     Bell,
     /// Base64, as in OSC 52.
     Clipboard(String),
+    /// Kward's own, about a job that is out of sight.
+    Notify(String),
 }
 
 impl Alert {

@@ -39,14 +39,14 @@ pub enum Action {
     Outer(OuterTerminal),
     FetchLines(JobId, Range<u64>),
     FetchOlderCards,
-    /// Asks for all of a job's lines and its screen, as they are now.
-    FetchScrollback(JobId),
     /// The running jobs that are out of view, and so need no frames.
     Hidden(Vec<JobId>),
     /// Adds a submitted line to the workspace's history.
     Remember(Mode, String),
     /// Asks what could follow a line that would be started in this way.
     Complete(Launch, String),
+    /// Whether the user is looking at this client's window.
+    Focus(bool),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +69,14 @@ pub enum Command {
     MoveTab(Place),
     /// Does nothing, so its outcome tells that all earlier actions have had their effect.
     Sync,
+    /// Runs a card's command again, and gives it the keys.
+    Rerun(JobId),
+    /// Goes to the job's tab, and sends its card as showing this run.
+    Show(JobId),
+    /// Asks for all of a job's lines and its screen, as they are now.
+    FetchScrollback(JobId),
+    /// Asks for the newest jobs of all tabs.
+    ListJobs,
 }
 
 /// Where in the tab bar a tab goes.
@@ -111,7 +119,8 @@ pub enum Update {
     Tabs(Vec<TabInfo>),
     /// The active tab is now this one, and its cards follow.
     Opened(TabId, Draft),
-    Card(JobInfo),
+    /// The run that its card is to show, and all the runs that the card has.
+    Card(JobInfo, Vec<JobId>),
     /// The client has every card from this one on. `None` means that it has them all.
     CompleteFrom(Option<JobId>),
     Removed(JobId),
@@ -130,6 +139,12 @@ pub enum Update {
     Remembered(Mode, String),
     /// For the line that was asked about.
     Completions(String, Completions),
+    /// Each with the position of its tab.
+    Jobs(Vec<(JobInfo, usize)>),
+    /// A job that nobody is looking at has ended, or waits for input.
+    Attention(JobInfo),
+    /// The card that the user has asked to be taken to.
+    Shown(JobId),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -33,7 +33,7 @@ pub struct TabInfo {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Activity {
     pub running: u32,
-    /// Running jobs that ask for a password.
+    /// Running jobs that ask for a password or an answer.
     pub waiting: u32,
     pub unseen: u32,
     pub unseen_failed: u32,

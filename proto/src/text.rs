@@ -146,6 +146,61 @@ pub fn next_tab_stop(col: usize, cols: usize) -> usize {
     ((col / TAB_WIDTH + 1) * TAB_WIDTH).min(cols.saturating_sub(1))
 }
 
+/// The line with some of its characters in inverse video. `is_marked` gets each in turn.
+pub fn invert(line: &str, mut is_marked: impl FnMut(char) -> bool) -> String {
+    let mut writer = LineWriter::default();
+    for span in spans(line) {
+        for character in span.text.chars() {
+            let inverse = if is_marked(character) { Style::INVERSE } else { 0 };
+            writer.set(
+                Style { attributes: span.style.attributes ^ inverse, ..span.style },
+                span.link,
+            );
+            writer.push(character);
+        }
+    }
+    writer.finish()
+}
+
+/// Makes links of the web addresses that a line holds as plain text.
+pub fn link_addresses(line: Cow<'_, str>) -> Cow<'_, str> {
+    if !line.contains("://") || line.contains("\x1b]8;") {
+        return line;
+    }
+    let text = plain(&line);
+    let address_at = |(start, _): (usize, &str)| {
+        let rest = Some(&text[start..])
+            .filter(|rest| rest.starts_with("http://") || rest.starts_with("https://"))?;
+        let address = rest
+            .split(|next: char| {
+                next.is_whitespace() || next.is_control() || "<>\"'`".contains(next)
+            })
+            .next()?;
+        // What ends a sentence or a bracket around the address is not part of it.
+        let address = address.trim_end_matches(|last| {
+            ".,;:!?]".contains(last) || (last == ')' && !address.contains('('))
+        });
+        Some(start..start + address.len())
+    };
+    let (mut addresses, mut writer, mut offset) =
+        (text.match_indices("http").filter_map(address_at).peekable(), LineWriter::default(), 0);
+    for span in spans(&line) {
+        for character in span.text.chars() {
+            while addresses.next_if(|address| address.end <= offset).is_some() {}
+            writer.set(
+                span.style,
+                addresses
+                    .peek()
+                    .filter(|address| address.contains(&offset))
+                    .map_or("", |address| &text[address.clone()]),
+            );
+            writer.push(character);
+            offset += character.len_utf8();
+        }
+    }
+    writer.finish().into()
+}
+
 /// A line without its styles and links.
 pub fn plain(line: &str) -> String {
     spans(line).map(|span| span.text).collect()

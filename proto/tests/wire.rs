@@ -25,6 +25,10 @@ fn job() -> JobInfo {
     JobInfo {
         id: JOB,
         tab: TabId(2),
+        card: JobId(299),
+        run: 2,
+        is_from_cli: true,
+        waiting: Some(Waiting::Question),
         kind: Kind::Card,
         command: "ls".into(),
         cwd: "/w".into(),
@@ -67,6 +71,7 @@ fn screen() -> ScreenUpdate {
         alternate: false,
         takeover: true,
         title: "t".into(),
+        wrapped: vec![1],
     };
     ScreenUpdate::Changed(ScreenChange { state, rows: vec![(1, "r".into())] })
 }
@@ -89,6 +94,7 @@ fn requests() -> Vec<Request> {
             program,
             size: Some(SIZE),
             piped_input: true,
+            is_followed: false,
         })
     };
     vec![
@@ -108,6 +114,7 @@ fn requests() -> Vec<Request> {
         Request::Screen(JOB),
         Request::Status,
         Request::Shutdown,
+        Request::Search(Search { pattern: "p".into(), is_literal: true, ignores_case: false }),
     ]
 }
 
@@ -142,6 +149,10 @@ fn commands() -> Vec<Command> {
         Command::RenameTab("t".into()),
         Command::MoveTab(Place::At(3)),
         Command::Sync,
+        Command::Rerun(JOB),
+        Command::Show(JOB),
+        Command::FetchScrollback(JOB),
+        Command::ListJobs,
     ]
 }
 
@@ -159,8 +170,8 @@ fn actions() -> Vec<Action> {
         }),
         Action::FetchLines(JOB, 1..2),
         Action::FetchOlderCards,
-        Action::FetchScrollback(JOB),
         Action::Hidden(vec![JOB]),
+        Action::Focus(true),
         Action::Remember(Mode::Shell, "l".into()),
         Action::Complete(Launch::Oneoff, "l".into()),
     ]
@@ -170,7 +181,10 @@ fn updates() -> Vec<Update> {
     vec![
         Update::Tabs(vec![tab()]),
         Update::Opened(TabId(2), draft()),
-        Update::Card(job()),
+        Update::Card(job(), vec![JOB]),
+        Update::Jobs(vec![(job(), 1)]),
+        Update::Attention(job()),
+        Update::Shown(JOB),
         Update::CompleteFrom(Some(JOB)),
         Update::Removed(JOB),
         Update::Frame(Frame {

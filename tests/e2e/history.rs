@@ -27,7 +27,6 @@ fn it_outlives_the_daemon_by_workspace_with_shell_apart_from_chat() {
     assert!(!kward.has_on_disk("unrecorded"));
 
     let terminal = kward.attach();
-    terminal.submit(" /shell");
     assert_recalls(&terminal, &["$ echo one", "$ echo two"]);
     terminal.send("\x04");
     assert_recalls(&terminal, &["› /shell", "› !echo chat"]);

@@ -1,13 +1,17 @@
 //! End-to-end tests of the real binaries on real PTYs.
 
 mod aliases;
+mod attention;
 mod bad_input;
 mod built_ins;
 mod capture;
+mod cards;
 mod comparison;
 mod completion;
 mod composer;
+mod copying;
 mod editor;
+mod finding;
 mod flow;
 mod harness;
 mod history;
@@ -22,5 +26,8 @@ mod run;
 mod service;
 mod shell;
 mod shell_choice;
+mod snapshots;
 mod stop;
+mod store;
 mod tabs;
+mod typing;

@@ -126,7 +126,7 @@ fn run_shell_shares_the_shell_of_the_tab_and_turns_pagers_off_only_meanwhile() {
             terminal.run("echo $PWD ${GIT_PAGER-unset}; printenv PAGER"),
             "Done\n/usr unset\nmy pager"
         );
-        assert_eq!(kward.job(&kward.id_of("printenv"))["kind"], "capture");
+        assert_eq!(kward.job(&kward.id_of("printenv GIT"))["kind"], "capture");
         assert!(
             terminal
                 .run("kward run --shell -c true")

@@ -8,6 +8,7 @@ mod jobs;
 mod logs;
 mod run;
 mod screen;
+mod search;
 pub mod service;
 mod stop;
 mod table;
@@ -47,6 +48,7 @@ enum Verb {
     Stop(stop::Arguments),
     Input(input::Arguments),
     Screen(screen::Arguments),
+    Search(search::Arguments),
     Edit(edit::Arguments),
     #[command(subcommand)]
     Daemon(daemon::Verb),
@@ -95,6 +97,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<u8> {
         Some(Verb::Stop(arguments)) => stop::run(arguments, paths)?,
         Some(Verb::Input(arguments)) => input::run(arguments, paths)?,
         Some(Verb::Screen(arguments)) => screen::run(arguments, paths)?,
+        Some(Verb::Search(arguments)) => return search::run(arguments, paths),
         Some(Verb::Edit(arguments)) => edit::run(arguments, paths)?,
         Some(Verb::Daemon(verb)) => daemon::run(verb, paths)?,
         Some(Verb::Service(verb)) => service::run(verb, paths)?,

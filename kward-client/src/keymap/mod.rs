@@ -8,7 +8,7 @@ use std::str::FromStr;
 use kward_proto::config::ConfigFile;
 
 use crate::outer::key::Key;
-pub use table::{Action, BINDINGS, Binding, Edit, Scope};
+pub use table::{Action, BINDINGS, Binding, Edit, OnCard, Scope};
 
 /// A key, alone or after the prefix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,7 +110,7 @@ fn rebind(
             return Err(format!("\"{key}\" is also given to {}", other.name));
         }
         match (chord.after_prefix, chord.key.text(), binding.action) {
-            (false, Some(_), _) => {
+            (false, Some(_), _) if binding.scope != Scope::Card => {
                 Err(format!("\"{key}\" types text; add ctrl+ or alt+, or write \"prefix {key}\""))
             }
             (true, _, Action::Prefix) => Err("the prefix cannot follow itself".into()),

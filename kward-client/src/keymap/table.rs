@@ -32,7 +32,28 @@ pub enum Action {
     Yank,
     Transpose,
     Undo,
+    SelectCard,
     Edit(Edit),
+    OnCard(OnCard),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnCard {
+    Above,
+    Below,
+    Enter,
+    Rerun,
+    Stop,
+    Copy,
+    Taller,
+    EarlierRun,
+    LaterRun,
+    Search,
+    Select,
+    PageUp,
+    PageDown,
+    Latest,
+    Back,
 }
 
 /// What only the editor does.
@@ -60,6 +81,8 @@ pub enum Scope {
     Composer,
     /// There, the composer's keys for moving and deleting apply as well.
     Editor,
+    /// On a selected card, where nothing is typed and so plain letters can be bound.
+    Card,
 }
 
 impl Scope {
@@ -105,6 +128,15 @@ const fn editor(
     Binding { scope: Scope::Editor, ..always(name, Action::Edit(edit), defaults, help) }
 }
 
+const fn card(
+    name: &'static str,
+    action: OnCard,
+    defaults: &'static [&'static str],
+    help: &'static str,
+) -> Binding {
+    Binding { scope: Scope::Card, ..always(name, Action::OnCard(action), defaults, help) }
+}
+
 #[rustfmt::skip]
 pub const BINDINGS: &[Binding] = &[
     always("prefix", Action::Prefix, &["ctrl+]"], "Open the menu; twice sends the key to the program"),
@@ -135,6 +167,7 @@ pub const BINDINGS: &[Binding] = &[
     composer("dismiss", Action::Dismiss, &["esc"], "Close the list, or jump to the latest output"),
     composer("clear", Action::Clear, &["ctrl+l"], "Clear transient output"),
     composer("reveal", Action::Reveal, &["alt+r"], "Show or fold private output"),
+    composer("select_card", Action::SelectCard, &["alt+up"], "Select a card"),
     composer("page_up", Action::PageUp, &["pageup"], "Scroll up"),
     composer("page_down", Action::PageDown, &["pagedown"], "Scroll down"),
     composer("up", Action::Go(Motion::Up), &["up", "ctrl+p"], "Line above, or older command"),
@@ -155,6 +188,21 @@ pub const BINDINGS: &[Binding] = &[
     composer("yank", Action::Yank, &["ctrl+y"], "Paste what was cut"),
     composer("transpose", Action::Transpose, &["ctrl+t"], "Swap two characters"),
     composer("undo", Action::Undo, &["ctrl+_", "ctrl+/", "ctrl+z"], "Undo"),
+    card("card_above", OnCard::Above, &["up", "alt+up"], "The card above"),
+    card("card_below", OnCard::Below, &["down", "alt+down"], "The card below"),
+    card("card_enter", OnCard::Enter, &["enter"], "Type into it; if it has ended, read its output"),
+    card("card_rerun", OnCard::Rerun, &["r"], "Rerun"),
+    card("card_stop", OnCard::Stop, &["x"], "Stop"),
+    card("card_copy", OnCard::Copy, &["c"], "Copy the run on view"),
+    card("card_taller", OnCard::Taller, &["e"], "Make the box taller, or shorter again"),
+    card("card_earlier_run", OnCard::EarlierRun, &["["], "Earlier run"),
+    card("card_later_run", OnCard::LaterRun, &["]"], "Later run"),
+    card("card_search", OnCard::Search, &["/"], "Search its output"),
+    card("card_select", OnCard::Select, &["v"], "Select lines"),
+    card("card_page_up", OnCard::PageUp, &["pageup"], "Scroll up inside it"),
+    card("card_page_down", OnCard::PageDown, &["pagedown"], "Scroll down inside it"),
+    card("card_latest", OnCard::Latest, &["end"], "Jump to the latest output"),
+    card("card_back", OnCard::Back, &["esc", "ctrl+c"], "Back to the composer"),
     editor("save", Edit::Save, &["ctrl+s"], "Save"),
     editor("quit", Edit::Quit, &["ctrl+q"], "Quit"),
     editor("find", Edit::Find, &["ctrl+f"], "Search"),

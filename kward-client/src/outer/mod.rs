@@ -1,5 +1,6 @@
 //! The outer terminal: the one that the user is looking at.
 
+pub mod clipboard;
 pub mod input;
 pub mod key;
 mod painter;

@@ -185,6 +185,15 @@ impl Painter {
     pub fn alert(&mut self, alert: &Alert) {
         match alert {
             Alert::Bell => self.write("\x07"),
+            Alert::Notify(text) => {
+                // Terminals that know both kinds would show two, so each gets the one that it prefers.
+                let term = std::env::var("TERM").unwrap_or_default();
+                let prefers_777 = term.starts_with("foot")
+                    || term.starts_with("rxvt")
+                    || std::env::var_os("VTE_VERSION").is_some();
+                let opener = if prefers_777 { "\x1b]777;notify;Kward;" } else { "\x1b]9;Kward: " };
+                self.out.extend([opener, &text::printable(text), "\x1b\\\x07"]);
+            }
             Alert::Clipboard(base64) => {
                 self.out.extend(["\x1b]52;c;", &text::printable(base64), "\x1b\\"])
             }

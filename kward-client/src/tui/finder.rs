@@ -1,5 +1,7 @@
 //! Fuzzy search in a list.
 
+use kward_proto::ids::JobId;
+use kward_proto::job::JobInfo;
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
@@ -15,13 +17,16 @@ pub struct Finder {
     /// Indexes of the items that match, the best first.
     pub found: Vec<usize>,
     pub picked: usize,
+    /// The job that each item stands for, if they are not lines of history.
+    pub jobs: Vec<JobId>,
     matcher: Matcher,
 }
 
 pub enum Outcome {
     Stay,
     Close,
-    Picked(String),
+    Line(String),
+    Job(JobId),
 }
 
 impl Finder {
@@ -32,10 +37,31 @@ impl Finder {
             items,
             found: Vec::new(),
             picked: 0,
+            jobs: Vec::new(),
             matcher: Matcher::new(Config::DEFAULT),
         };
         finder.insert(crate::buffer::first_line(query));
         finder
+    }
+
+    /// Takes jobs with the names of their tabs, oldest first.
+    pub fn of_jobs(mut jobs: Vec<(JobInfo, String)>) -> Self {
+        jobs.sort_by_key(|(job, _)| std::cmp::Reverse((job.is_running(), job.id)));
+        let id_width =
+            jobs.iter().map(|(job, _)| job.id).max().map_or(0, |id| id.to_string().len());
+        let tab_width = jobs.iter().map(|(_, tab)| tab.chars().count()).max().unwrap_or(0);
+        let item = |(job, tab): &(JobInfo, String)| {
+            format!(
+                "{:>id_width$}  {tab:tab_width$}  {:8}  {}",
+                job.id,
+                crate::label::state(job),
+                crate::rows::shorten(&job.command, 500)
+            )
+        };
+        Self {
+            jobs: jobs.iter().map(|(job, _)| job.id).collect(),
+            ..Self::new("Jobs", jobs.iter().map(item).collect(), "")
+        }
     }
 
     pub fn insert(&mut self, text: &str) {
@@ -51,10 +77,11 @@ impl Finder {
     pub fn press(&mut self, key: Key, action: Option<Action>) -> Outcome {
         match (action, key.text()) {
             (Some(Action::Submit | Action::Complete), _) => {
-                return self
-                    .found
-                    .get(self.picked)
-                    .map_or(Outcome::Close, |&index| Outcome::Picked(self.items[index].clone()));
+                let Some(&index) = self.found.get(self.picked) else { return Outcome::Close };
+                return self.jobs.get(index).map_or_else(
+                    || Outcome::Line(self.items[index].clone()),
+                    |job| Outcome::Job(*job),
+                );
             }
             (Some(Action::Cancel | Action::Dismiss), _) => return Outcome::Close,
             // The list grows upwards from the query.

@@ -1,20 +1,19 @@
-//! Where each key, click and paste goes.
+//! Where each key and paste goes.
 
 use kward_proto::ids::JobId;
-use kward_proto::screen::{Alert, InputModes, MouseTracking};
+use kward_proto::screen::InputModes;
 use kward_proto::session::{self, Command};
-use terminput::{KeyCode, MouseButton, MouseEvent, MouseEventKind, ScrollDirection};
+use terminput::KeyCode;
 
 use super::pager::Outcome;
 use super::state::{Overlay, Paste, State};
 use super::view;
 use super::{composer, finder};
 use crate::keymap::{Action, Chord, Scope};
-use crate::label;
 use crate::outer::input::{Input, Kind};
 use crate::outer::key::Key;
 
-const WHEEL_ROWS: isize = 3;
+const DROPPED: &str = "that was dropped, since typing is paused";
 /// Keys that arrive together travel together, in frames of about this size.
 const KEYS_PER_FRAME: usize = 64 << 10;
 
@@ -22,15 +21,11 @@ impl State {
     pub fn handle(&mut self, Input { kind, bytes }: Input) {
         match kind {
             Kind::Key(key) => self.press(key, &bytes),
-            Kind::Mouse(_)
-                if self.job_modes().is_some_and(|(_, modes)| modes.mouse != MouseTracking::Off) =>
-            {
-                self.forward(&bytes)
-            }
+            Kind::Mouse(_) if self.job_has_mouse() => self.forward(&bytes),
             Kind::Mouse(mouse) => self.mouse(mouse),
             Kind::PasteStart | Kind::Pasted | Kind::PasteEnd => self.paste(&kind, &bytes),
-            Kind::Focus(_) if !self.job_modes().is_some_and(|(_, modes)| modes.focus) => {}
-            Kind::Focus(_) | Kind::Other => self.forward(&bytes),
+            Kind::Focus(has_focus) => self.focus(has_focus, &bytes),
+            Kind::Other => self.forward(&bytes),
             Kind::Reply(_) => {}
         }
     }
@@ -52,7 +47,12 @@ impl State {
     /// Whether handling the input would do nothing but send it to a job.
     pub fn only_forwards(&self, input: &Input) -> bool {
         let is_shortcut = |key: Key| self.keymap.find(key.into(), Scope::Always).is_some();
-        let is_at_rest = self.notices.is_empty() && self.scroll.is_none() && !self.is_after_prefix;
+        let is_in_box = self.foreground().is_some_and(|card| card.has_box());
+        let is_at_rest = self.notices.is_empty()
+            && self.scroll.is_none()
+            && self.selection.is_none()
+            && !self.is_after_prefix
+            && !is_in_box;
         matches!(input.kind, Kind::Key(key) if !is_shortcut(key))
             && is_at_rest
             && self.job_modes().is_some()
@@ -69,6 +69,7 @@ impl State {
 
     fn press(&mut self, key: Key, bytes: &[u8]) {
         self.notices.clear();
+        self.selection = None;
         let chord = Chord { after_prefix: std::mem::take(&mut self.is_after_prefix), key };
         let binding = self.keymap.find(chord, Scope::Composer);
         let is_prefix_again = chord.after_prefix
@@ -79,7 +80,21 @@ impl State {
             .job_modes()
             .filter(|_| is_prefix_again || (shortcut.is_none() && !chord.after_prefix))
         {
-            self.scroll = None;
+            match self
+                .foreground()
+                .filter(|card| card.has_box())
+                .map(|card| (card.info.card, card.is_on_alternate_screen()))
+            {
+                Some((_, false)) if key.code == KeyCode::Esc => {
+                    return self.ask(Command::Background);
+                }
+                Some((card, _)) => {
+                    self.scroll_in(card, isize::MAX);
+                    self.scroll = view::revealing(self, card);
+                }
+                None => self.scroll = None,
+            }
+            self.has_typed_text |= key.text().is_some();
             // The terminal may have sent this before it left the composer's keyboard mode.
             let is_foreign = modes.kitty_flags == 0
                 && modes.modify_other_keys == 0
@@ -97,6 +112,16 @@ impl State {
         match (shortcut, &self.overlay, binding, key.text()) {
             (Some(shortcut), ..) => self.perform(shortcut),
             _ if chord.after_prefix => {}
+            (_, Overlay::None, ..) if let Some(job) = self.paused => {
+                self.press_while_paused(job, key)
+            }
+            (_, Overlay::None, ..)
+                if let Some(action) = self.selected.and(self.keymap.find(chord, Scope::Card)) =>
+            {
+                self.perform(action)
+            }
+            // Any other key means that the user has gone back to the composer.
+            (_, Overlay::None, ..) if self.selected.take().is_some() => self.press(key, bytes),
             (_, Overlay::None, Some(binding), _) => self.perform(binding),
             (_, Overlay::None, None, Some(character)) => {
                 self.insert(character.encode_utf8(&mut [0; 4]))
@@ -114,17 +139,17 @@ impl State {
                 Outcome::Close => self.overlay = Overlay::None,
                 Outcome::Copy(text) => {
                     self.overlay = Overlay::None;
-                    self.inform(format!(
-                        "Copied {}.",
-                        label::count(text.split('\n').count() as u64, "line")
-                    ));
-                    self.alerts.push(Alert::copy(&text));
+                    self.copy(text);
                 }
             },
             (Overlay::Finder(finder), _) => match finder.press(key, binding) {
                 finder::Outcome::Stay => {}
                 finder::Outcome::Close => self.overlay = Overlay::None,
-                finder::Outcome::Picked(line) => {
+                finder::Outcome::Job(job) => {
+                    self.overlay = Overlay::None;
+                    self.ask(Command::Show(job));
+                }
+                finder::Outcome::Line(line) => {
                     self.overlay = Overlay::None;
                     self.composer.recall_text(&line);
                 }
@@ -151,33 +176,29 @@ impl State {
         }
     }
 
-    fn mouse(&mut self, mouse: MouseEvent) {
-        match mouse.kind {
-            MouseEventKind::Scroll(ScrollDirection::Up) => self.scroll_by(-WHEEL_ROWS),
-            MouseEventKind::Scroll(ScrollDirection::Down) => self.scroll_by(WHEEL_ROWS),
-            MouseEventKind::Down(MouseButton::Left) => {
-                if let Some(position) = view::tab_at(self, mouse.row, mouse.column) {
-                    self.perform(Action::Tab(position));
-                }
-            }
-            _ => {}
+    /// Typing into a card stops when the user looks away, so that what they paste next, perhaps a
+    /// login code meant for a browser, goes nowhere.
+    fn focus(&mut self, has_focus: bool, bytes: &[u8]) {
+        self.has_focus = has_focus;
+        self.actions.push(session::Action::Focus(has_focus));
+        if self.job_modes().is_some_and(|(_, modes)| modes.focus) {
+            self.forward(bytes);
+        }
+        if let Some(job) =
+            self.foreground().filter(|card| card.has_box() && !has_focus).map(|card| card.info.id)
+        {
+            self.paused = Some(job);
+            self.ask(Command::Background);
         }
     }
 
-    /// Scrolls whatever is in front. Positive is down.
-    pub fn scroll_by(&mut self, rows: isize) {
-        let (is_full_screen, is_too_small) = (self.full_screen().is_some(), self.is_too_small());
-        match &mut self.overlay {
-            _ if is_too_small => {}
-            Overlay::Pager(pager) => pager.scroll(rows, self.size),
-            &mut Overlay::Help { top } => {
-                self.overlay = Overlay::Help {
-                    top: top.saturating_add_signed(rows).min(view::last_help_top(self)),
-                }
-            }
-            _ if is_full_screen && rows < 0 => self.perform(Action::Scrollback),
-            _ => self.scroll = view::scrolled(self, rows),
+    fn press_while_paused(&mut self, job: JobId, key: Key) {
+        match key.code {
+            KeyCode::Enter => self.ask(Command::Foreground(Some(job))),
+            KeyCode::Esc => {}
+            _ => return self.warn(DROPPED.into()),
         }
+        (self.paused, self.selected) = (None, None);
     }
 
     fn paste(&mut self, kind: &Kind, bytes: &[u8]) {
@@ -203,11 +224,12 @@ impl State {
                         pager.query.extend(text.lines().next())
                     }
                     Overlay::Pager(_) => {}
+                    Overlay::None if self.paused.is_some() => self.warn(DROPPED.into()),
                     Overlay::Finder(finder) => {
                         finder.insert(text.lines().next().unwrap_or_default())
                     }
                     _ => {
-                        self.overlay = Overlay::None;
+                        (self.overlay, self.selected) = (Overlay::None, None);
                         self.insert(&text);
                     }
                 }

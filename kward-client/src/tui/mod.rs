@@ -1,11 +1,14 @@
 //! The TUI. One loop owns its state: keys first, then the daemon's updates, then one picture.
 
+mod cards;
 mod composer;
 mod echo;
 mod finder;
 mod keys;
+mod mouse;
 mod pager;
 mod perform;
+mod selection;
 mod slash;
 mod state;
 mod transcript;
@@ -158,7 +161,9 @@ impl Session {
         }
         // Keys that come back unread must land before any that are typed from now on.
         if self.state.has_keys_in_flight && self.state.foreground().is_none() {
-            self.state.command(Command::Sync, String::new());
+            self.state.ask(Command::Sync);
+            // What was meant for the job must not act on its card.
+            self.state.selected = self.state.selected.filter(|_| !self.state.has_typed_text);
         }
         Ok(())
     }
@@ -205,6 +210,7 @@ impl Session {
         let screen = self.state.foreground().and_then(|card| card.screen.as_ref());
         painter.set_title(screen.map_or("", |screen| &screen.state.title));
         self.state.alerts.drain(..).for_each(|alert| painter.alert(&alert));
+        self.state.for_system_clipboard.take().into_iter().for_each(outer::clipboard::copy);
         self.state.actions.extend(self.needs.replace(needs));
         self.is_stale = false;
         self.terminal.flush()

@@ -15,7 +15,7 @@ pub struct Pager {
     pub first_number: u64,
     pub top: usize,
     pub cursor: usize,
-    selection_start: Option<usize>,
+    pub selection_start: Option<usize>,
     pub query: String,
     pub is_typing_query: bool,
     pub is_query_missing: bool,

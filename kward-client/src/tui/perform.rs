@@ -1,10 +1,11 @@
 //! What each bound action and each submitted line does.
 
-use kward_proto::ids::TabRef;
+use kward_proto::ids::{JobId, TabRef};
 use kward_proto::session::{self, Command};
 use kward_proto::syntax::{self, Unfinished};
 use kward_proto::tab::{History, Mode};
 
+use super::cards::Purpose;
 use super::finder::Finder;
 use super::slash::{self, Intent};
 use super::state::{Overlay, State};
@@ -25,7 +26,19 @@ impl State {
             Action::Detach => self.detach(),
             Action::Background => self.ask(Command::Background),
             Action::Stop => self.ask(Command::Stop(None)),
-            Action::Scrollback => self.open_scrollback(),
+            Action::Scrollback => {
+                let in_view = self
+                    .scroll
+                    .filter(|_| self.foreground().is_none())
+                    .and_then(|position| self.transcript.cards.get(&position.card));
+                self.with_job(in_view.map(|card| card.info.id), |state, job| {
+                    state.fetch_scrollback(job, Purpose::Read)
+                });
+            }
+            Action::SelectCard => self.select_upwards(),
+            Action::OnCard(action) => {
+                self.selected.into_iter().for_each(|card| self.act_on(card, action))
+            }
             Action::Help => self.overlay = Overlay::Help { top: 0 },
             Action::Submit => self.submit(),
             Action::NewLine => self.insert("\n"),
@@ -96,6 +109,12 @@ impl State {
         }
         match intent {
             Intent::Daemon(command) => self.command(command, line),
+            Intent::Copy(job) => {
+                self.with_job(job, |state, job| state.fetch_scrollback(job, Purpose::Copy))
+            }
+            Intent::Rerun(job) => {
+                self.with_job(job, |state, job| state.command(Command::Rerun(job), line))
+            }
             Intent::CloseTab if self.tab().is_some_and(|tab| tab.activity.running > 0) => {
                 self.overlay = Overlay::ConfirmClose
             }
@@ -103,10 +122,6 @@ impl State {
             Intent::Help => self.perform(Action::Help),
             Intent::Detach => self.detach(),
         }
-    }
-
-    fn ask(&mut self, command: Command) {
-        self.command(command, String::new());
     }
 
     fn cycle_tabs(&mut self, steps: usize) {
@@ -117,21 +132,11 @@ impl State {
         }
     }
 
-    /// Of the job that has the keys, or else the lowest one in view.
-    fn open_scrollback(&mut self) {
-        let newest = self.transcript.cards.keys().next_back().copied();
-        match self
-            .foreground()
-            .map(|card| card.info.id)
-            .or(self.scroll.map(|position| position.job))
-            .or(newest)
-        {
-            Some(job) => {
-                self.actions.push(session::Action::FetchScrollback(job));
-                // Keys that follow are for the pager, so they wait for it.
-                self.ask(Command::Sync);
-            }
-            None => self.warn("there is no output in this tab yet".into()),
+    /// Acts on the job that is named, or else the current one.
+    fn with_job(&mut self, named: Option<JobId>, act: impl FnOnce(&mut Self, JobId)) {
+        match named.or(self.current_job()) {
+            Some(job) => act(self, job),
+            None => self.warn("there is no card in this tab yet".into()),
         }
     }
 

@@ -8,6 +8,9 @@ use kward_proto::tab::Mode;
 #[derive(Debug, PartialEq, Eq)]
 pub enum Intent {
     Daemon(Command),
+    /// Of the job that is named, or else the last card.
+    Copy(Option<JobId>),
+    Rerun(Option<JobId>),
     CloseTab,
     Help,
     Detach,
@@ -33,11 +36,14 @@ const fn slash(
 #[rustfmt::skip]
 pub const COMMANDS: &[Slash] = &[
     slash("/shell", "", "Work in this tab's persistent shell", |_| daemon(Command::SetMode(Mode::Shell))),
-    slash("/sh", "COMMAND", "Run a command as a card, with a log", |line| start(Launch::Card, line)),
+    slash("/sh", "COMMAND", "Run a command as a card, with a log", |line| start(Launch::Card, without_prompt(line))),
     slash("/capture", "COMMAND", "Run a command without keyboard or pager", |line| start(Launch::Capture, line)),
     slash("/pty", "COMMAND", "The same as !COMMAND", |line| start(Launch::Oneoff, line)),
     slash("/fg", "[JOB]", "Give the keys back to a running job", |id| daemon(Command::Foreground(job(id)?))),
     slash("/stop", "[JOB]", "Stop a running job", |id| daemon(Command::Stop(job(id)?))),
+    slash("/rerun", "[JOB]", "Run the last card, or a job's, again", |id| Ok(Intent::Rerun(job(id)?))),
+    slash("/copy", "[JOB]", "Copy the output of the last card, or a job", |id| Ok(Intent::Copy(job(id)?))),
+    slash("/jobs", "", "Find a job in any tab", |_| daemon(Command::ListJobs)),
     slash("/tab new", "", "Open a tab on this workspace", |_| daemon(Command::NewTab)),
     slash("/tab close", "", "Close this tab", |_| Ok(Intent::CloseTab)),
     slash("/tab name", "NAME", "Rename this tab", |name| daemon(Command::RenameTab(name.into()))),
@@ -55,6 +61,12 @@ fn daemon(command: Command) -> Result<Intent, String> {
 
 fn start(launch: Launch, line: &str) -> Result<Intent, String> {
     daemon(Command::Start(launch, line.into()))
+}
+
+/// So that a command can be pasted from a README as it stands.
+fn without_prompt(line: &str) -> &str {
+    let rest = line.strip_prefix('!').or(line.strip_prefix("$ ")).map(str::trim_start);
+    rest.filter(|rest| !rest.is_empty()).unwrap_or(line)
 }
 
 fn job(id: &str) -> Result<Option<JobId>, String> {

@@ -8,9 +8,11 @@ use kward_proto::screen::{Alert, InputModes, MouseEncoding, MouseTracking, Scree
 use kward_proto::session::{Action, Command, Update};
 use kward_proto::tab::{Draft, History, Mode, TabInfo};
 
+use super::cards::Purpose;
 use super::composer::Composer;
 use super::finder::Finder;
 use super::pager::Pager;
+use super::selection::Selection;
 use super::transcript::{Card, Transcript};
 use super::view::{self, Position};
 use crate::keymap::Keymap;
@@ -29,6 +31,16 @@ pub struct State {
     pub transcript: Transcript,
     /// The lowest row in view. `None` follows the latest output.
     pub scroll: Option<Position>,
+    /// The card that keys act on.
+    pub selected: Option<JobId>,
+    pub selection: Option<Selection>,
+    /// The job that was being typed into when the window lost the focus. Keys are dropped meanwhile.
+    pub paused: Option<JobId>,
+    pub has_focus: bool,
+    /// Text has been typed into the job that has the keys.
+    pub has_typed_text: bool,
+    pub purpose: Purpose,
+    pub for_system_clipboard: Option<String>,
     pub composer: Composer,
     pub history: History,
     /// It comes from the disk, a moment after the first picture.
@@ -80,6 +92,13 @@ impl State {
             active: None,
             transcript: Transcript::default(),
             scroll: None,
+            selected: None,
+            selection: None,
+            paused: None,
+            has_focus: true,
+            has_typed_text: false,
+            purpose: Purpose::default(),
+            for_system_clipboard: None,
             composer: Composer::default(),
             history: History::default(),
             has_history: false,
@@ -108,8 +127,11 @@ impl State {
 
     /// The rest of the newest line in history that starts with the composer's text.
     pub fn suggestion(&self) -> Option<&str> {
-        let text = Some(self.composer.text())
-            .filter(|text| !text.is_empty() && self.composer.is_at_rest_at_end())?;
+        let text = Some(self.composer.text()).filter(|text| {
+            !text.is_empty()
+                && matches!(self.overlay, Overlay::None)
+                && self.composer.is_at_rest_at_end()
+        })?;
         self.history
             .lines(self.mode())
             .iter()
@@ -120,7 +142,7 @@ impl State {
 
     /// The job that has the keys.
     pub fn foreground(&self) -> Option<&Card> {
-        self.transcript.cards.get(&self.tab()?.foreground?)
+        self.transcript.showing(self.tab()?.foreground?)
     }
 
     /// The screen that has the whole terminal.
@@ -130,7 +152,9 @@ impl State {
             // A pager such as git's never moves the cursor, but needs every row once it has filled them.
             let is_paging =
                 state.modes.cursor_keys && state.used_rows + view::CHROME_ROWS > self.size.rows;
-            state.takeover || is_paging || state.modes.mouse != MouseTracking::Off
+            let needs_terminal =
+                state.takeover || is_paging || state.modes.mouse != MouseTracking::Off;
+            if card.has_box() { state.alternate } else { needs_terminal }
         })
     }
 
@@ -147,12 +171,20 @@ impl State {
         let mut modes = screen.map_or(own, |screen| screen.state.modes);
         // A paste must never be taken for shortcuts, so it is bracketed whether or not the job asks.
         modes.paste = true;
+        modes.focus = true;
         // On an alternate screen, the terminal turns the wheel into arrows by itself.
-        if modes.mouse == MouseTracking::Off && !screen.is_some_and(|screen| screen.state.alternate)
-        {
-            (modes.mouse, modes.mouse_encoding) = (MouseTracking::Clicks, MouseEncoding::Sgr);
+        if !self.job_has_mouse() && !screen.is_some_and(|screen| screen.state.alternate) {
+            (modes.mouse, modes.mouse_encoding) = (MouseTracking::Drags, MouseEncoding::Sgr);
         }
         modes
+    }
+
+    /// In a box, a program's rows are not where mouse reports would say.
+    pub fn job_has_mouse(&self) -> bool {
+        matches!(self.overlay, Overlay::None)
+            && self
+                .full_screen()
+                .is_some_and(|screen| screen.state.modes.mouse != MouseTracking::Off)
     }
 
     pub fn is_too_small(&self) -> bool {
@@ -160,7 +192,7 @@ impl State {
     }
 
     pub fn resize(&mut self, size: Size) {
-        self.size = size;
+        (self.size, self.selection) = (size, None);
         if let Overlay::Pager(pager) = &mut self.overlay {
             pager.keep_cursor_in_view(size);
         }
@@ -187,6 +219,10 @@ impl State {
         self.has_keys_in_flight = false;
     }
 
+    pub fn ask(&mut self, command: Command) {
+        self.command(command, String::new());
+    }
+
     pub fn save_draft(&mut self) {
         if !self.composer.is_as(&self.saved_draft) {
             self.saved_draft = self.composer.draft();
@@ -202,35 +238,47 @@ impl State {
 
     pub fn apply(&mut self, update: Update) {
         match update {
-            Update::Tabs(tabs) => self.tabs = tabs,
+            Update::Tabs(tabs) => {
+                let foreground = self.tab().and_then(|tab| tab.foreground);
+                self.tabs = tabs;
+                self.has_typed_text &= self
+                    .tab()
+                    .and_then(|tab| tab.foreground)
+                    .is_none_or(|now| Some(now) == foreground);
+            }
             Update::Opened(tab, draft) => {
                 (self.active, self.transcript, self.scroll) =
                     (Some(tab), Transcript::default(), None);
+                (self.selected, self.selection, self.paused) = (None, None, None);
                 (self.composer, self.saved_draft, self.overlay) =
                     (Composer::new(draft.clone()), draft, Overlay::None);
             }
-            Update::Card(info) => self.transcript.set_info(info),
+            Update::Card(info, runs) => {
+                self.give_keys_if_asked(&info);
+                self.transcript.set_info(info, runs);
+            }
+            Update::Shown(card) => self.select(Some(card)),
+            Update::Attention(job) => self.call_for_attention(&job),
+            Update::Jobs(jobs) => {
+                let name = |position: usize| {
+                    self.tabs
+                        .get(position - 1)
+                        .map(|tab| crate::rows::shorten(&tab.name, 16))
+                        .unwrap_or_default()
+                };
+                self.overlay = Overlay::Finder(Box::new(Finder::of_jobs(
+                    jobs.into_iter().map(|(job, tab)| (job, name(tab))).collect(),
+                )));
+            }
             Update::CompleteFrom(job) => self.transcript.complete_from = job,
             Update::Removed(job) => {
-                self.transcript.cards.remove(&job);
-                self.scroll.take_if(|position| position.job == job);
+                self.transcript.remove(job);
+                self.scroll.take_if(|position| position.card == job);
+                self.selected.take_if(|card| *card == job);
             }
             Update::Frame(frame) => self.transcript.apply(frame),
             Update::Lines(job, lines) => self.transcript.add_lines(job, lines),
-            Update::Scrollback(job, lines) => {
-                let title = self
-                    .transcript
-                    .cards
-                    .get(&job)
-                    .map(|card| card.info.command.clone())
-                    .unwrap_or_default();
-                self.overlay = Overlay::Pager(Box::new(Pager::new(
-                    title,
-                    lines.start,
-                    lines.lines,
-                    self.size,
-                )));
-            }
+            Update::Scrollback(job, lines) => self.use_scrollback(job, lines),
             Update::Outcome(outcome) => {
                 let line = self.unanswered.pop_front().unwrap_or_default();
                 if let Err(reason) = outcome {

@@ -1,73 +1,155 @@
 //! The active tab's cards, as far as this client has fetched them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 use kward_proto::ids::JobId;
-use kward_proto::job::JobInfo;
+use kward_proto::job::{JobInfo, Kind};
 use kward_proto::screen::{Frame, Lines, Screen};
 
 /// A card's cache is emptied past this many lines, and filled again with what is in view.
 const MAX_CACHED_LINES: usize = 2000;
 
 pub struct Card {
+    /// The run on view.
     pub info: JobInfo,
+    /// All its runs, oldest first.
+    pub runs: Vec<JobId>,
     /// The lines that the daemon has. The screen's rows are numbered on from their end.
     pub kept: Range<u64>,
     pub lines: BTreeMap<u64, String>,
     pub screen: Option<Screen>,
+    /// Where the lines in its box end. `None` follows the latest.
+    pub box_end: Option<u64>,
+    pub is_tall: bool,
 }
 
 #[derive(Default)]
 pub struct Transcript {
+    /// By the id of each card's first run.
     pub cards: BTreeMap<JobId, Card>,
-    /// Older cards are missing, apart from those that run.
+    /// Older cards may be missing.
     pub complete_from: Option<JobId>,
+    /// The runs on view that have a screen.
+    pub live: BTreeSet<JobId>,
+    card_of_run: HashMap<JobId, JobId>,
+}
+
+impl Card {
+    /// A logged card shows its output in a box. Other output is shown whole, as in a terminal.
+    pub fn has_box(&self) -> bool {
+        self.info.kind == Kind::Card
+    }
+
+    pub fn is_on_alternate_screen(&self) -> bool {
+        self.screen.as_ref().is_some_and(|screen| screen.state.alternate)
+    }
+
+    /// A line, or a row of the screen. `None` until it has been fetched.
+    pub fn line(&self, number: u64) -> Option<&str> {
+        match number.checked_sub(self.kept.end) {
+            Some(row) => self.screen.as_ref()?.rows.get(row as usize),
+            None => self.lines.get(&number),
+        }
+        .map(String::as_str)
+    }
+
+    /// Whether it is a row of the screen whose line goes on in the next.
+    pub fn is_wrapped(&self, number: u64) -> bool {
+        let row = number.checked_sub(self.kept.end).and_then(|row| u16::try_from(row).ok());
+        row.zip(self.screen.as_ref())
+            .is_some_and(|(row, screen)| screen.state.wrapped.contains(&row))
+    }
 }
 
 impl Transcript {
-    pub fn set_info(&mut self, info: JobInfo) {
-        match self.cards.get_mut(&info.id) {
+    /// The card that shows this run.
+    pub fn showing(&self, run: JobId) -> Option<&Card> {
+        self.cards.get(self.card_of_run.get(&run)?)
+    }
+
+    pub fn set_info(&mut self, info: JobInfo, runs: Vec<JobId>) {
+        match self.cards.get_mut(&info.card).filter(|card| card.info.id == info.id) {
             Some(card) => {
                 // Folding changes which lines the numbers stand for.
                 if card.info.privacy != info.privacy {
                     card.lines.clear();
                 }
-                card.info = info;
+                (card.info, card.runs) = (info, runs);
             }
             None => {
-                drop(self.cards.insert(
-                    info.id,
-                    Card { info, kept: 0..0, lines: BTreeMap::new(), screen: None },
-                ))
+                let is_tall = self.remove(info.card).is_some_and(|old| old.is_tall);
+                self.card_of_run.insert(info.id, info.card);
+                self.cards.insert(
+                    info.card,
+                    Card {
+                        info,
+                        runs,
+                        kept: 0..0,
+                        lines: BTreeMap::new(),
+                        screen: None,
+                        box_end: None,
+                        is_tall,
+                    },
+                );
             }
         }
     }
 
+    pub fn remove(&mut self, card: JobId) -> Option<Card> {
+        let card = self.cards.remove(&card)?;
+        self.card_of_run.remove(&card.info.id);
+        self.live.remove(&card.info.id);
+        Some(card)
+    }
+
     pub fn apply(&mut self, frame: Frame) {
-        let Some(card) = self.cards.get_mut(&frame.job) else { return };
+        let Some(card) = self.card_of_run.get(&frame.job).and_then(|card| self.cards.get_mut(card))
+        else {
+            return;
+        };
         card.kept = frame.kept;
         frame.screen.apply_to(&mut card.screen);
+        if card.screen.is_some() {
+            self.live.insert(frame.job)
+        } else {
+            self.live.remove(&frame.job)
+        };
         self.add_lines(frame.job, frame.recent);
     }
 
-    pub fn add_lines(&mut self, job: JobId, Lines { start, lines }: Lines) {
-        let Some(card) = self.cards.get_mut(&job) else { return };
+    pub fn add_lines(&mut self, run: JobId, Lines { start, lines }: Lines) {
+        let Some(card) = self.card_of_run.get(&run).and_then(|card| self.cards.get_mut(card))
+        else {
+            return;
+        };
         if card.lines.len() > MAX_CACHED_LINES {
             card.lines.clear();
         }
         card.lines.extend((start..).zip(lines));
     }
 
-    /// In the order shown: by age, but with the job that has the keys next to the composer.
-    pub fn in_order(
-        &self,
-        foreground: Option<JobId>,
-    ) -> impl DoubleEndedIterator<Item = &Card> + Clone {
-        let complete =
-            self.cards.range(self.complete_from.unwrap_or(JobId(0))..).map(|(_, card)| card);
-        complete
-            .filter(move |card| Some(card.info.id) != foreground)
-            .chain(foreground.and_then(|id| self.cards.get(&id)))
+    /// The cards from `card`, or from the last one, to the first. `last` is out of its turn.
+    pub fn upwards(&self, card: Option<JobId>, last: Option<JobId>) -> impl Iterator<Item = &Card> {
+        let from = card.filter(|card| Some(*card) != last);
+        let in_turn = self
+            .cards
+            .range(..=from.unwrap_or(JobId(u64::MAX)))
+            .rev()
+            .take_while(|(id, _)| Some(**id) >= self.complete_from);
+        let bottom = last.filter(|_| from.is_none()).and_then(|last| self.cards.get(&last));
+        bottom
+            .into_iter()
+            .chain(in_turn.filter(move |(id, _)| Some(**id) != last).map(|(_, card)| card))
+    }
+
+    /// The cards from `card` to the last one.
+    pub fn downwards(&self, card: JobId, last: Option<JobId>) -> impl Iterator<Item = &Card> {
+        let in_turn = self
+            .cards
+            .range(card..)
+            .take_while(move |_| Some(card) != last)
+            .filter(move |(id, _)| Some(**id) != last);
+        in_turn.map(|(_, card)| card).chain(last.and_then(|last| self.cards.get(&last)))
     }
 }

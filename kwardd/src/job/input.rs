@@ -33,6 +33,16 @@ pub struct Input {
     pub typed_into: Vec<Pid>,
     /// Fires when the job may have been sent a signal.
     pub signalled: Rc<Notify>,
+    pub was_signalled: bool,
+    /// It is to have the keys once its turn in the shell has come.
+    pub wants_keys: bool,
+}
+
+impl Input {
+    pub(super) fn note_signal(&mut self) {
+        self.was_signalled = true;
+        self.signalled.notify_one();
+    }
 }
 
 impl Job {
@@ -56,6 +66,10 @@ impl Job {
             self.return_unread(keys);
         } else if let Some(pty) = self.pty().filter(|_| !self.policy.is_captured) {
             self.forward(&pty, keys)?;
+            // An answer that is not echoed may bring no output for a long time.
+            if keys.iter().any(|key| b"\r\n".contains(key)) {
+                self.set_waiting(None);
+            }
         } else if keys.contains(&CTRL_C) {
             self.stop();
         } else if self.input.borrow().held.len() < MAX_QUEUED {
@@ -84,7 +98,7 @@ impl Job {
             }
         }
         if keys.iter().any(|key| SIGNAL_KEYS.contains(key)) {
-            self.input.borrow().signalled.notify_one();
+            self.input.borrow_mut().note_signal();
         }
         Ok(())
     }

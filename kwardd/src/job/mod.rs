@@ -1,22 +1,25 @@
 //! A job: one command that runs or ran.
 
+mod attention;
 pub mod environment;
 mod input;
 mod output;
 mod policy;
+mod reader;
 mod right_of_way;
 mod ring;
 mod start;
+mod stored;
 pub mod supervise;
 mod typed;
 
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::rc::{Rc, Weak};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use kward_proto::ids::JobId;
-use kward_proto::job::{JobInfo, Privacy, State};
+use kward_proto::job::{JobInfo, State};
 use kward_proto::screen::{Alert, Size};
 use kward_proto::session::Launch;
 use kward_proto::tab::Activity;
@@ -25,11 +28,13 @@ use tokio::sync::{Notify, watch};
 
 use crate::store::Log;
 use crate::tab::Tab;
+use attention::Hook;
 use input::Input;
 pub use output::Output;
 use policy::Policy;
+pub use reader::{Piece, Reader};
 pub use right_of_way::RightOfWay;
-pub use ring::line_offset;
+pub use ring::{Ring, line_offset};
 pub use start::{Command, Start, start};
 
 /// The output that a capture keeps.
@@ -40,7 +45,14 @@ const INTERRUPTED: u8 = 128 + Signal::SIGINT as u8;
 
 pub struct Job {
     pub id: JobId,
+    /// The id of its card's first run.
+    pub card: JobId,
     pub policy: &'static Policy,
+    /// What a rerun runs, for a job that is stored.
+    pub command: Option<Command>,
+    /// Cloned by each client that will report the job's end.
+    pub awaited: Rc<()>,
+    hook: RefCell<Option<Box<Hook>>>,
     pub tab: Rc<Tab>,
     pub input: RefCell<Input>,
     pub output: RefCell<Output>,
@@ -64,86 +76,70 @@ struct Status {
     info: JobInfo,
     /// Its turn in the tab's shell has not come.
     is_queued: bool,
-    is_waiting: bool,
     is_seen: bool,
 }
 
 struct NewJob {
-    id: JobId,
+    info: JobInfo,
     policy: &'static Policy,
-    command: String,
-    cwd: PathBuf,
+    command: Option<Command>,
     size: Option<Size>,
-    log: Option<Log>,
+    hook: Option<Hook>,
     is_startup: bool,
 }
 
 impl NewJob {
+    fn new(info: JobInfo, policy: &'static Policy) -> Self {
+        Self { info, policy, command: None, size: None, hook: None, is_startup: false }
+    }
+
     /// For what the tab's shell does without being told.
     fn of_shell(tab: &Tab, launch: Launch, command: &str) -> Self {
         let (id, policy) = (JobId(tab.daemon.job_ids.next()), Policy::of(launch));
-        Self {
-            id,
+        Self::new(
+            JobInfo::starting(id, tab.id, policy.kind, command.into(), tab.shell.cwd()),
             policy,
-            command: command.into(),
-            cwd: tab.shell.cwd(),
-            size: None,
-            log: None,
-            is_startup: false,
-        }
+        )
     }
 }
 
 impl Job {
-    fn register(tab: &Rc<Tab>, new: NewJob) -> Rc<Self> {
-        let NewJob { id, policy, command, cwd, size, log, is_startup } = new;
-        let info = JobInfo {
-            id,
-            tab: tab.id,
-            kind: policy.kind,
-            command,
-            cwd,
-            state: State::Running,
-            exit_code: None,
-            pid: None,
-            started_at: SystemTime::now(),
-            duration: None,
-            privacy: Privacy::Public,
-            notes: Vec::new(),
-        };
-        let job = Rc::new(Self {
-            id,
+    fn new(tab: &Rc<Tab>, new: NewJob, output: Output) -> Rc<Self> {
+        let NewJob { info, policy, command, size, hook, is_startup } = new;
+        Rc::new(Self {
+            id: info.id,
+            card: info.card,
             policy,
+            command,
+            awaited: Rc::default(),
+            hook: RefCell::new(hook.map(Box::new)),
             tab: tab.clone(),
             input: RefCell::default(),
-            output: RefCell::new(Output::new(
-                size.unwrap_or_else(|| tab.size()),
-                policy.is_captured,
-                log,
-            )),
+            output: RefCell::new(output),
             news: Notify::new(),
             ending: Notify::new(),
             alerts: RefCell::default(),
-            status: RefCell::new(Status {
-                info,
-                is_queued: policy.in_tab_shell,
-                is_waiting: false,
-                is_seen: false,
-            }),
+            status: RefCell::new(Status { info, is_queued: policy.in_tab_shell, is_seen: false }),
             stop_requests: watch::Sender::new(0),
             is_startup,
             has_own_size: size.is_some(),
             started: Instant::now(),
             received: Cell::new(0),
             received_at_rest: Cell::new(0),
-        });
+        })
+    }
+
+    fn register(tab: &Rc<Tab>, new: NewJob, log: Option<Log>) -> Rc<Self> {
+        let output =
+            Output::new(new.size.unwrap_or_else(|| tab.size()), new.policy.is_captured, log);
+        let job = Self::new(tab, new, output);
         tab.add(&job);
         job
     }
 
     /// A card for what the tab's shell prints between commands. It never counts as running.
     pub fn for_background_output(tab: &Rc<Tab>) -> Rc<Self> {
-        let job = Self::register(tab, NewJob::of_shell(tab, Launch::Shell, ""));
+        let job = Self::register(tab, NewJob::of_shell(tab, Launch::Shell, ""), None);
         job.update(|status| {
             (status.info.state, status.info.exit_code) = (State::Done, Some(0));
             (status.info.duration, status.is_seen) = (Some(Duration::ZERO), true);
@@ -157,6 +153,7 @@ impl Job {
         let job = Self::register(
             tab,
             NewJob { is_startup: true, ..NewJob::of_shell(tab, launch, "(startup files)") },
+            None,
         );
         job.dequeue(tab.shell.cwd());
         job
@@ -169,7 +166,7 @@ impl Job {
             && info.notes.is_empty()
             && self.output.borrow().shown_ring().kept().is_empty()
         {
-            true => self.tab.remove(self),
+            true => self.tab.remove(self.card),
             false => self.mark_seen(),
         }
     }
@@ -198,13 +195,14 @@ impl Job {
 
     /// This job's share of its tab's counts.
     pub fn activity(&self) -> Activity {
-        let Status { info, is_waiting, is_seen, .. } = &*self.status.borrow();
+        let Status { info, is_seen, .. } = &*self.status.borrow();
         let is_unseen = !info.is_running() && !is_seen;
         Activity {
             running: info.is_running().into(),
-            waiting: (info.is_running() && *is_waiting).into(),
+            waiting: (info.is_running() && info.waiting.is_some()).into(),
             unseen: is_unseen.into(),
-            unseen_failed: (is_unseen && info.state == State::Failed).into(),
+            unseen_failed: (is_unseen && matches!(info.state, State::Failed | State::Interrupted))
+                .into(),
         }
     }
 
@@ -281,10 +279,13 @@ impl Job {
         };
         self.update(|status| {
             (status.info.state, status.info.exit_code) = (state, Some(exit_code));
-            status.info.duration = Some(self.started.elapsed());
+            (status.info.duration, status.info.waiting) = (Some(self.started.elapsed()), None);
         });
         self.disconnect();
         self.close_output();
+        self.save();
+        self.call_for_attention();
+        self.hook.take();
     }
 
     pub fn close_output(self: &Rc<Self>) {
@@ -302,15 +303,24 @@ impl Job {
             if job.policy.is_logged {
                 // Only now is it known whether the log is whole.
                 job.tab.daemon.logs.flushed().await;
-                job.changed();
+                if job.output.borrow().log.as_ref().is_some_and(Log::is_incomplete) {
+                    job.save();
+                    job.changed();
+                }
             }
         });
+    }
+
+    /// `None` while it runs.
+    pub fn exit_status(&self) -> Option<u8> {
+        let info = &self.status.borrow().info;
+        (!info.is_running()).then(|| info.exit_code.unwrap_or(supervise::HUNG_UP))
     }
 
     /// Returns the exit status.
     pub async fn ended(&self) -> u8 {
         loop {
-            if let Some(exit_code) = self.status.borrow().info.exit_code {
+            if let Some(exit_code) = self.exit_status() {
                 return exit_code;
             }
             self.ending.notified().await;
@@ -318,6 +328,13 @@ impl Job {
     }
 
     pub fn mark_seen(self: &Rc<Self>) {
+        if self.policy.is_logged && self.activity().unseen > 0 {
+            self.tab.daemon.database.mark_seen(self.id);
+        }
+        self.mark_seen_in_memory();
+    }
+
+    pub fn mark_seen_in_memory(self: &Rc<Self>) {
         if !self.is_running() && !self.is_seen() {
             self.update(|status| status.is_seen = true);
         }
@@ -326,19 +343,6 @@ impl Job {
     pub fn set_folded(&self, is_folded: bool) {
         self.output.borrow_mut().is_folded = is_folded;
         self.changed();
-    }
-
-    fn set_waiting(self: &Rc<Self>, is_waiting: bool) {
-        if is_waiting == self.status.borrow().is_waiting {
-            return;
-        }
-        self.update(|status| status.is_waiting = is_waiting);
-        if is_waiting && self.policy.is_captured {
-            self.note(
-                "It asks for a password, so it needs a terminal: run it without capture.".into(),
-            );
-            self.stop();
-        }
     }
 
     /// Whether there has been much output since this was last asked.

@@ -5,8 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use kward_proto::job::Privacy;
 use kward_proto::screen::{Alert, OuterTerminal, Screen, ScreenChange, Size};
 
-use super::ring::{KEPT_LINES, Ring};
-use crate::store::Log;
+use super::ring::{KEPT_LINES, Ring, line_offset};
+use crate::store::{FinalLines, Log};
 use crate::terminal::Terminal;
 
 pub struct Output {
@@ -34,6 +34,61 @@ impl Output {
         };
         let terminal = Some(Box::new(terminal));
         Self { terminal, size, ring: Ring::new(max_lines), log, public: None, is_folded: false }
+    }
+
+    pub fn ended(ring: Ring, log: Log) -> Self {
+        Self {
+            terminal: None,
+            size: Size::DEFAULT,
+            ring,
+            log: Some(log),
+            public: None,
+            is_folded: false,
+        }
+    }
+
+    pub fn replace_ring(&mut self, mut ring: Ring) {
+        ring.pack_all();
+        self.ring = ring;
+    }
+
+    /// What the store keeps, with the lines that are still on the screen.
+    pub fn final_lines(&mut self) -> FinalLines {
+        const MAX_LINES: u64 = 300;
+        const MAX_BYTES: usize = 32 << 10;
+        let screen = self.screen_lines(false);
+        let kept = self.ring.kept();
+        let start = kept.start.max(kept.end.saturating_sub(MAX_LINES));
+        let mut ring =
+            Ring::of_lines(start, &self.ring.text(start..kept.end), self.ring.is_whole());
+        [self.ring.unfinished_line(), screen.as_bytes()]
+            .into_iter()
+            .for_each(|text| ring.push(text));
+        let mut text = ring.text(0..u64::MAX);
+        // The last line stays, however long it is.
+        let last_start = memchr::memrchr_iter(b'\n', &text).nth(1).map_or(0, |end| end + 1);
+        let over = text.len().saturating_sub(MAX_BYTES);
+        let cut =
+            if over == 0 { 0 } else { (over + line_offset(&text[over..], 1)).min(last_start) };
+        let dropped = memchr::memchr_iter(b'\n', text.drain(..cut).as_slice()).count() as u64;
+        FinalLines { first: start + dropped, text, is_whole: ring.is_whole() && cut == 0 }
+    }
+
+    /// The text before the cursor, if the program has begun a line and not ended it.
+    pub fn unfinished_row(&mut self) -> Option<String> {
+        self.with_terminal(|terminal| {
+            let (state, rows) = terminal.screen();
+            (state.cursor.col > 0 && !state.alternate)
+                .then(|| kward_proto::text::plain(&rows[usize::from(state.cursor.row)]))
+        })?
+    }
+
+    /// All the public lines so far, those on the screen too.
+    pub fn public_copy(&mut self) -> Ring {
+        let lines = self.public_screen_lines(false);
+        let mut ring = self.public_ring().clone();
+        ring.push(lines.as_bytes());
+        ring
     }
 
     /// Returns the replies for the program, and the alerts for the user's terminal.
@@ -112,9 +167,7 @@ impl Output {
     /// Makes all further output private. What is public is copied, as the program can redraw it.
     pub fn make_private(&mut self) {
         if self.public.is_none() {
-            let (rows, lines) = (self.public_rows(), self.public_screen_lines(false));
-            let mut ring = self.ring.clone();
-            ring.push(lines.as_bytes());
+            let (rows, mut ring) = (self.public_rows(), self.public_copy());
             ring.pack_all();
             self.public = Some(Box::new(Public { ring, rows }));
         }

@@ -23,6 +23,7 @@ pub struct Ring {
     /// The number of complete lines so far, dropped ones included.
     end: u64,
     unfinished: Unfinished,
+    has_cut_lines: bool,
 }
 
 #[derive(Clone)]
@@ -38,6 +39,8 @@ struct Unfinished {
     text: Vec<u8>,
     chars: usize,
     is_cut: bool,
+    /// The start of a character or a sequence.
+    rest: Vec<u8>,
 }
 
 impl Ring {
@@ -48,7 +51,20 @@ impl Ring {
             bytes: 0,
             end: 0,
             unfinished: Unfinished::default(),
+            has_cut_lines: false,
         }
+    }
+
+    /// Holds `text`, which starts with line `first`. `is_whole` is what [`Self::is_whole`] said of it.
+    pub fn of_lines(first: u64, text: &[u8], is_whole: bool) -> Self {
+        let mut ring = Self { end: first, has_cut_lines: !is_whole, ..Self::new(KEPT_LINES) };
+        ring.push_lines(text);
+        ring
+    }
+
+    /// Whether nothing has been dropped or cut.
+    pub fn is_whole(&self) -> bool {
+        self.kept().start == 0 && !self.has_cut_lines
     }
 
     /// The numbers of the complete lines that are kept.
@@ -61,18 +77,20 @@ impl Ring {
         self.chunks.iter().map(|chunk| chunk.data.capacity()).sum()
     }
 
-    /// Takes styled text that does not end inside a character or a sequence.
     pub fn push(&mut self, mut text: &[u8]) {
         while !text.is_empty() {
             // Lines that all end within this many bytes cannot be too long.
             let short_lines = memchr::memrchr(b'\n', &text[..text.len().min(MAX_LINE_CHARS)]);
-            if let Some(end) = short_lines.filter(|_| self.unfinished.text.is_empty()) {
+            if let Some(end) = short_lines
+                .filter(|_| self.unfinished.text.is_empty() && self.unfinished.rest.is_empty())
+            {
                 self.push_lines(&text[..=end]);
                 text = &text[end + 1..];
                 continue;
             }
             let end = memchr::memchr(b'\n', text);
             self.unfinished.push(&text[..end.unwrap_or(text.len())]);
+            self.has_cut_lines |= self.unfinished.is_cut;
             let Some(end) = end else { return };
             let mut line = std::mem::take(&mut self.unfinished).text;
             line.push(b'\n');
@@ -130,11 +148,8 @@ impl Ring {
     }
 
     pub fn keep_only(&mut self, lines: u64) {
-        self.max_lines = lines;
-        let Range { start, end } = self.kept();
-        let text = self.text(start..end);
-        *self = Self { end: start, ..Self::new(lines) };
-        self.push_lines(&text);
+        let start = self.kept().start.max(self.end.saturating_sub(lines));
+        *self = Self::of_lines(start, &self.text(start..self.end), self.is_whole());
         self.pack_all();
     }
 
@@ -189,7 +204,11 @@ impl Chunk {
 
 impl Unfinished {
     fn push(&mut self, text: &[u8]) {
-        for (token, raw) in ansi::tokens(text) {
+        self.rest.extend_from_slice(text);
+        let mut rest = std::mem::take(&mut self.rest);
+        let mut used = 0;
+        for (token, raw) in ansi::tokens(&rest) {
+            used += raw.len();
             if self.is_cut {
                 return;
             }
@@ -205,6 +224,7 @@ impl Unfinished {
                 self.is_cut = true;
             }
         }
+        self.rest = rest.split_off(used);
     }
 }
 

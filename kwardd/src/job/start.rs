@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use anyhow::bail;
 use kward_proto::ids::JobId;
-use kward_proto::job::Origin;
+use kward_proto::job::{JobInfo, Origin};
 use kward_proto::screen::Size;
 use kward_proto::session::Launch;
 use tokio::task::spawn_local;
 
 use super::environment::{Environment, NO_PAGERS, is_program};
 use super::policy::Policy;
-use super::{Job, NewJob, supervise};
+use super::{Hook, Job, NewJob, supervise};
 use crate::keeper::channel::{Spawn, Wiring};
 use crate::shell::{DEFAULT_SHELL, Dialect, Inventory, Profile, Shell};
 use crate::tab::Tab;
@@ -30,8 +30,28 @@ pub struct Start<'a> {
     /// A job with a size of its own does not follow its tab's.
     pub size: Option<Size>,
     pub piped_input: bool,
+    pub is_from_cli: bool,
+    /// The latest run of the card that this is another run of.
+    pub after: Option<JobInfo>,
 }
 
+impl<'a> Start<'a> {
+    /// As the TUI starts it.
+    pub fn new(launch: Launch, command: Command, origin: &'a Origin, cwd: PathBuf) -> Self {
+        Self {
+            launch,
+            command,
+            origin,
+            cwd,
+            size: None,
+            piped_input: false,
+            is_from_cli: false,
+            after: None,
+        }
+    }
+}
+
+#[derive(Clone)]
 pub enum Command {
     Line(OsString),
     Argv(Vec<OsString>),
@@ -40,8 +60,8 @@ pub enum Command {
 pub async fn start(tab: &Rc<Tab>, start: Start<'_>) -> anyhow::Result<Rc<Job>> {
     let daemon = tab.daemon;
     let mut profile = Profile::load(start.origin, &start.cwd, tab.id);
-    let (config, is_config_sound) =
-        (std::mem::take(&mut profile.config.config), profile.config.problems.is_empty());
+    let config_file = std::mem::take(&mut profile.config);
+    let config = &config_file.config;
     let time_limit = capture_time(start.origin);
     let limit = config.jobs.max_running.get();
     if daemon.tabs.borrow().iter().map(|tab| tab.activity().running).sum::<u32>() >= limit {
@@ -51,34 +71,41 @@ pub async fn start(tab: &Rc<Tab>, start: Start<'_>) -> anyhow::Result<Rc<Job>> {
     }
     let policy = Policy::of(start.launch);
     let id = JobId(daemon.job_ids.next());
-    let new = NewJob {
-        id,
-        policy,
-        command: start.command.to_text(),
-        cwd: start.cwd.clone(),
-        size: start.size,
-        log: policy.is_logged.then(|| daemon.logs.create(tab.id, id, &config.logs)),
-        is_startup: false,
+    let info = JobInfo {
+        card: start.after.as_ref().map_or(id, |latest| latest.card),
+        run: start.after.as_ref().map_or(1, |latest| latest.run + 1),
+        is_from_cli: start.is_from_cli,
+        ..JobInfo::starting(id, tab.id, policy.kind, start.command.to_text(), start.cwd.clone())
     };
+    let hook = config
+        .notify
+        .command
+        .clone()
+        .map(|line| Hook { line, environment: profile.environment.clone() });
+    let new = NewJob {
+        command: policy.is_logged.then(|| start.command.clone()),
+        size: start.size,
+        hook,
+        ..NewJob::new(info, policy)
+    };
+    let log = policy.is_logged.then(|| daemon.logs.create(tab.id, id, &config.logs));
     let job = if policy.in_tab_shell {
-        let job = Job::register(tab, new);
+        let job = Job::register(tab, new, log);
         Shell::enqueue(tab, Some(job.clone()), start.origin.clone());
         job
     } else {
         let problems = std::mem::take(&mut profile.problems);
         let mut process = daemon.keeper.spawn(spawn_request(tab, id, start, profile)?).await?;
-        let job = Job::register(tab, new);
+        let job = Job::register(tab, new, log);
         tab.unreported(problems).into_iter().for_each(|problem| job.note(problem));
         job.connect(&process.pty);
         job.input.borrow_mut().pipe = process.stdin.take();
+        job.save();
         let running = job.clone();
         spawn_local(async move {
             supervise::own_process(&running, process).await;
-            // A broken config may have meant to keep more.
-            if policy.is_logged && is_config_sound {
-                daemon.logs.sweep_if_due(&config.logs, || {
-                    daemon.running_jobs().iter().map(|job| job.id).collect()
-                });
+            if policy.is_logged {
+                daemon.sweep_logs(&config_file);
             }
         });
         job
@@ -160,7 +187,7 @@ fn replacing_the_shell(line: OsString, environment: &Environment) -> OsString {
 }
 
 impl Command {
-    fn to_text(&self) -> String {
+    pub fn to_text(&self) -> String {
         match self {
             Self::Line(line) => line.to_string_lossy().into(),
             Self::Argv(argv) => {

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use kward_proto::platform;
 use nix::sys::signal::{Signal, kill, killpg};
@@ -19,6 +19,10 @@ const STOP_STEP: Duration = Duration::from_secs(5);
 const SHELL_GRACE: Duration = Duration::from_secs(1);
 /// A job with no output for this long is at rest.
 const QUIET: Duration = Duration::from_millis(200);
+/// Programs turn echo off just before or just after they print the prompt.
+const PROMPT_SETTLED: Duration = Duration::from_millis(5);
+/// What a power cut can cost a busy card.
+const SAVE_EVERY: Duration = Duration::from_millis(800);
 const END_OF_FILE: &[u8] = b"\x04";
 
 /// The status of a job whose terminal was hung up.
@@ -63,6 +67,8 @@ pub async fn until<T>(
         loop {
             if pty.read(&receive).await {
                 job.tab.daemon.right_of_way.give_way(job.id).await;
+            } else if job.policy.is_logged && pty.asks_for_password() {
+                job.look_for_prompt(pty, false);
             }
         }
     };
@@ -78,26 +84,33 @@ pub async fn until<T>(
 }
 
 async fn tidy(job: &Rc<Job>, pty: &Pty, had_output: &Notify) -> Infallible {
+    let mut saved_at = Instant::now();
     loop {
         had_output.notified().await;
         let before = job.received.get();
+        if job.policy.is_logged {
+            // A password prompt takes the keys from the composer, so it must be noticed before typing begins.
+            sleep(PROMPT_SETTLED).await;
+            job.look_for_prompt(pty, false);
+        }
         sleep(QUIET).await;
-        job.set_waiting(if job.policy.is_captured {
-            !pty.has(LocalFlags::ECHO)
-        } else {
-            pty.asks_for_password()
-        });
-        if job.received.get() == before {
-            if job.policy.is_captured && pty.has(LocalFlags::ICANON | LocalFlags::ECHO) {
-                // It may have asked a question on /dev/tty, which nobody can answer.
-                pty.input.send(END_OF_FILE);
-            }
-            job.output.borrow_mut().shrink();
-            if job.take_growth() {
-                platform::release_freed_memory();
-            }
-        } else {
+        let is_quiet = job.received.get() == before;
+        job.look_for_prompt(pty, is_quiet);
+        if is_quiet || saved_at.elapsed() > SAVE_EVERY {
+            job.save();
+            saved_at = Instant::now();
+        }
+        if !is_quiet {
             job.output.borrow_mut().flush_log();
+            continue;
+        }
+        if job.policy.is_captured && pty.has(LocalFlags::ICANON | LocalFlags::ECHO) {
+            // It may have asked a question on /dev/tty, which nobody can answer.
+            pty.input.send(END_OF_FILE);
+        }
+        job.output.borrow_mut().shrink();
+        if job.take_growth() {
+            platform::release_freed_memory();
         }
     }
 }
@@ -114,7 +127,7 @@ async fn escalate(job: &Job, pty: &Pty) -> Infallible {
     if in_shell {
         // Or else the shell would go on with the rest of the line.
         _ = kill(pty.pid, Signal::SIGINT);
-        job.input.borrow().signalled.notify_one();
+        job.input.borrow_mut().note_signal();
     }
     pty.interrupt();
     let terminate = async {

@@ -106,6 +106,16 @@ impl Pty {
         self.has(LocalFlags::ICANON) && !self.has(LocalFlags::ECHO)
     }
 
+    /// Whether a program is blocked in a read. Linux turns a second reader away meanwhile, even one
+    /// that asks for nothing.
+    pub fn is_being_read(&self) -> bool {
+        self.open_slave().is_ok_and(|slave| read(&slave, &mut []) == Err(nix::errno::Errno::EAGAIN))
+    }
+
+    fn open_slave(&self) -> io::Result<File> {
+        File::options().read(true).custom_flags(libc::O_NOCTTY | libc::O_NONBLOCK).open(&self.name)
+    }
+
     /// The process group that has the terminal.
     pub fn foreground(&self) -> Pid {
         tcgetpgrp(self.master.get_ref()).ok().filter(|group| group.as_raw() > 1).unwrap_or(self.pid)
@@ -124,11 +134,7 @@ impl Pty {
     /// Removes the input that no program has read, so that the next one does not get it.
     pub fn take_unread_input(&self) -> Vec<u8> {
         let mut unread = Vec::new();
-        let slave = File::options()
-            .read(true)
-            .custom_flags(libc::O_NOCTTY | libc::O_NONBLOCK)
-            .open(&self.name);
-        if let (Ok(mut slave), Some(modes)) = (slave, self.modes()) {
+        if let (Ok(mut slave), Some(modes)) = (self.open_slave(), self.modes()) {
             // An unfinished line can only be read with line editing off.
             let mut raw = modes.clone();
             raw.local_flags.remove(LocalFlags::ICANON);

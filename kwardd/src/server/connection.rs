@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
+use std::rc::Rc;
 use std::time::Duration;
 
 use kward_proto::codec::{self, Decoder, MAX_REPLY, MAX_REQUEST};
@@ -22,6 +23,8 @@ const GREETING_TIMEOUT: Duration = Duration::from_secs(30);
 pub struct Connection {
     pub incoming: Incoming,
     pub outgoing: Outgoing,
+    /// Tells a job that this client will report its end.
+    pub awaited: Option<Rc<()>>,
 }
 
 pub struct Incoming {
@@ -48,6 +51,7 @@ impl Connection {
         }
         let socket = OwnedFd::from(stream.into_std()?);
         Ok(Self {
+            awaited: None,
             outgoing: Outgoing { socket: socket.try_clone()?, buffer: Vec::new(), written: 0 },
             incoming: Incoming {
                 socket: watch(socket, Interest::READABLE)?,

@@ -9,6 +9,7 @@ mod logs;
 mod pacer;
 mod run;
 mod screen;
+mod search;
 mod stop;
 mod tabs;
 mod wait;
@@ -57,6 +58,13 @@ async fn serve(daemon: &'static Daemon, stream: UnixStream) {
             Err(_) => return,
         };
         let is_last = matches!(request, Request::Attach(_) | Request::Pipe(_));
+        let problem =
+            daemon.database.problem.borrow().clone().filter(|_| {
+                matches!(request, Request::Jobs { .. } | Request::Tabs | Request::Run(_))
+            });
+        if let Some(problem) = problem {
+            _ = client.send(&Reply::Note(problem)).await;
+        }
         let reply = dispatch(request, daemon, &mut client).await;
         if is_last && reply.is_ok() {
             return;
@@ -80,15 +88,16 @@ async fn dispatch(
     match request {
         Request::Attach(attach) => attach::handle(attach, daemon, client).await,
         Request::Tabs => Ok(tabs::handle(daemon)),
-        Request::Jobs { all } => Ok(jobs::handle(all, daemon)),
+        Request::Jobs { all } => Ok(jobs::handle(all, daemon).await),
         Request::Run(run) => run::handle(run, daemon, client).await,
         Request::Logs(logs) => logs::handle(logs, daemon, client).await,
         Request::Wait(jobs) => wait::handle(&jobs, daemon, client).await,
-        Request::Stop(jobs) => stop::handle(&jobs, daemon),
+        Request::Stop(jobs) => stop::handle(&jobs, daemon).await,
         Request::Input(input) => input::type_in(input, daemon, client).await,
         Request::Pipe(job) => input::pipe(job, daemon, client).await,
         Request::Resize(job, size) => screen::resize(job, size, daemon),
         Request::Screen(job) => screen::print(job, daemon, client).await,
+        Request::Search(search) => search::handle(search, daemon, client).await,
         Request::Status => Ok(daemon::status()),
         Request::Shutdown => daemon::stop(daemon),
     }

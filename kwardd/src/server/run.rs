@@ -48,13 +48,21 @@ pub async fn handle(
     let (cwd, size) = (origin.cwd.clone(), run.size.map(Size::clamped));
     let started = job::start(
         &tab,
-        Start { launch, command, origin, cwd, size, piped_input: run.piped_input },
+        Start {
+            size,
+            piped_input: run.piped_input,
+            is_from_cli: true,
+            ..Start::new(launch, command, origin, cwd)
+        },
     )
     .await;
     if started.is_err() && is_new_tab && tab.is_unused() {
         daemon.close_tab(&tab);
     }
-    Ok(Reply::Started(started?.id))
+    let job = started?;
+    // The job may end before the client has asked for its output.
+    client.awaited = run.is_followed.then(|| job.awaited.clone());
+    Ok(Reply::Started(job.id))
 }
 
 fn tab_for(run: &Run, daemon: &'static Daemon) -> anyhow::Result<Rc<Tab>> {

@@ -10,7 +10,8 @@ pub async fn handle(
     daemon: &Daemon,
     client: &mut Connection,
 ) -> anyhow::Result<Reply> {
-    let jobs = daemon.jobs_by_id(ids)?;
+    let jobs = daemon.jobs_by_id(ids).await?;
+    let _awaiting: Vec<_> = jobs.iter().map(|job| job.awaited.clone()).collect();
     let mut exit_code = 0;
     for job in &jobs {
         let own = client.unless_gone(job.ended()).await?;

@@ -69,6 +69,10 @@ impl Shell {
         tab.shell.queued.notify_one();
     }
 
+    pub fn has_been_started(&self) -> bool {
+        self.has_task.get()
+    }
+
     pub async fn inventory(&self) -> Rc<Inventory> {
         let mut is_current = self.is_inventory_current.subscribe();
         _ = tokio::time::timeout(

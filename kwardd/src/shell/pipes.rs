@@ -14,6 +14,9 @@ use crate::process::{Exit, Outlet};
 /// A signal makes dash drop the input that it has read ahead, so questions are asked again.
 const ASK_AGAIN_AFTER: Duration = Duration::from_millis(50);
 
+/// A shell that answers none of these is hung, which the next command finds out.
+const MAX_QUESTIONS: usize = 40;
+
 pub struct Pipes {
     pub commands: Outlet,
     pub answers: AsyncFd<OwnedFd>,
@@ -35,28 +38,28 @@ impl Pipes {
 
     /// Waits for the command that has begun to end. `signalled` fires when a signal may be on its way.
     pub async fn command_end(&mut self, signalled: &Notify) -> Answer {
-        let mut was_signalled = false;
         self.ask(Script::ask);
-        let answer = loop {
+        loop {
             let ask_again = async {
                 signalled.notified().await;
-                was_signalled = true;
                 sleep(ASK_AGAIN_AFTER).await;
             };
             tokio::select! {
                 biased;
+                answer = self.answer() => return answer,
                 () = ask_again => self.commands.send(self.script.ask().as_bytes()),
-                answer = self.answer() => break answer?,
-            }
-        };
-        // The signal must not meet the next command half read.
-        if was_signalled {
-            self.ask(Script::ask);
-            while timeout(ASK_AGAIN_AFTER, self.answer()).await.is_err() {
-                self.commands.send(self.script.ask().as_bytes());
             }
         }
-        Ok(answer)
+    }
+
+    /// Waits until the shell has dealt with a signal, which must not meet the next line half read.
+    pub async fn settle_signal(&mut self) {
+        for _ in 0..MAX_QUESTIONS {
+            self.ask(Script::ask);
+            if timeout(ASK_AGAIN_AFTER, self.answer()).await.is_ok() {
+                return;
+            }
+        }
     }
 
     /// Cancelling this loses nothing.

@@ -99,13 +99,9 @@ impl Task {
             let job =
                 Job::for_startup_files(&tab, waiting.is_some_and(|job| job.policy.is_captured));
             in_progress.borrow_mut().push(job.clone());
-            let mut had_keys = None;
             tokio::select! {
                 () = self.run(&job, line) => {}
-                never = take_keys_if_needed(&job, &mut had_keys) => never,
-            }
-            if let Some(other) = had_keys.filter(|id| tab.cards().running.contains_key(id)) {
-                tab.set_foreground(Some(other));
+                never = take_keys_if_needed(&job) => never,
             }
             self.await_inventory(waiting).await;
             tab.shell
@@ -120,6 +116,9 @@ impl Task {
 
     async fn run_typed(&mut self, job: &Rc<Job>) {
         job.dequeue(self.tab.shell.cwd());
+        if job.input.borrow().wants_keys && self.tab.foreground().is_none() {
+            self.tab.set_foreground(Some(job.id));
+        }
         self.await_inventory(Some(job)).await;
         let line = self.tab.shell.inventory.borrow().expand(&job.info().command).line;
         self.tab.shell.change_inventory(|inventory| inventory.note_functions(&line));
@@ -141,6 +140,10 @@ impl Task {
                 self.tab.shell.is_inventory_current.send_replace(false);
                 // The card reaches the screen before the shell is put to work again.
                 tokio::task::yield_now().await;
+                let was_signalled = job.input.borrow().was_signalled;
+                if let Some(shell) = self.shell.as_mut().filter(|_| was_signalled) {
+                    shell.pipes.settle_signal().await;
+                }
                 self.ask_for_inventory();
             }
             Err(Exited(status)) => {
@@ -247,12 +250,12 @@ fn show_in_background(
 fn background_card(tab: &Rc<Tab>, card: &RefCell<Option<Rc<Job>>>) -> Rc<Job> {
     let mut card = card.borrow_mut();
     // Ctrl+L removes the card, and later output needs a new one.
-    card.take_if(|card| !tab.cards().all.contains_key(&card.id));
+    card.take_if(|card| !tab.holds(card));
     card.get_or_insert_with(|| Job::for_background_output(tab)).clone()
 }
 
 /// Until startup files seem to need the keys, the user can go on typing commands.
-async fn take_keys_if_needed(job: &Job, had_keys: &mut Option<kward_proto::ids::JobId>) {
+async fn take_keys_if_needed(job: &Job) {
     _ = timeout(SLOW_STARTUP, async {
         while !job.has_output() {
             job.news.notified().await;
@@ -261,7 +264,6 @@ async fn take_keys_if_needed(job: &Job, had_keys: &mut Option<kward_proto::ids::
     })
     .await;
     if !job.policy.is_captured && job.is_running() {
-        *had_keys = job.tab.foreground();
         job.tab.set_foreground(Some(job.id));
     }
     std::future::pending().await

@@ -14,8 +14,9 @@ pub struct Counter {
 }
 
 impl Counter {
-    pub fn new(path: PathBuf) -> Self {
-        Self { path, last: Cell::new(0) }
+    /// `last` is known to have been given out, whatever the file says.
+    pub fn new(path: PathBuf, last: u64) -> Self {
+        Self { path, last: Cell::new(last) }
     }
 
     pub fn next(&self) -> u64 {

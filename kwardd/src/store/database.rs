@@ -1,28 +1,61 @@
-//! The SQLite file, and its schema.
+//! The SQLite file: opening it, and the thread that uses it.
 
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, bail};
 use kward_proto::paths::private_file;
-use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+use tokio::sync::watch;
 
 use super::thread::Thread;
+use super::{StoredJob, StoredTab, jobs, tabs};
 
 /// Each entry takes the schema one version further. Entries are only ever added.
 const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
-/// Another daemon may share the file, and holds it only for moments.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long the worker of a daemon that has just been killed may take to let go of the store.
+const LOCK_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub struct Database {
-    thread: Thread<Connection>,
+    thread: Thread<Open>,
+    /// What the user must be told about the store.
+    pub problem: watch::Receiver<Option<String>>,
+}
+
+struct Open {
+    connection: Connection,
+    path: PathBuf,
+    problem: watch::Sender<Option<String>>,
+    _lock: Option<File>,
+}
+
+/// What a daemon starts from.
+#[derive(Default)]
+pub struct Restored {
+    pub tabs: Vec<StoredTab>,
+    pub unseen: Vec<StoredJob>,
+    pub last_job: u64,
 }
 
 impl Database {
-    /// Also returns what the user must be told, if the file could not be used as it was.
-    pub fn open(path: &Path) -> anyhow::Result<(Self, Option<String>)> {
-        let (connection, problem) = open_or_replace(path)?;
-        Ok((Self { thread: Thread::spawn("store", || connection)? }, problem))
+    /// A store that cannot be used is replaced by one in memory, since jobs must run regardless.
+    pub fn open(path: &Path) -> anyhow::Result<(Self, Restored)> {
+        let opened = lock(path).and_then(|lock| Ok((Some(lock), open_or_replace(path)?)));
+        let (_lock, ((connection, restored), problem)) = opened.or_else(|error| {
+            let mut connection = Connection::open_in_memory()?;
+            migrate(&mut connection)?;
+            let problem = format!(
+                "{} is left untouched, and nothing is saved until the daemon restarts: {error:#}",
+                path.display()
+            );
+            anyhow::Ok((None, ((connection, Restored::default()), Some(problem))))
+        })?;
+        problem.iter().for_each(|problem| tracing::warn!("{problem}"));
+        let (sender, problem) = watch::channel(problem);
+        let open = Open { connection, path: path.into(), problem: sender, _lock };
+        Ok((Self { thread: Thread::spawn("store", || open)?, problem }, restored))
     }
 
     /// A failure costs the change, and never a job.
@@ -30,14 +63,12 @@ impl Database {
         &self,
         change: impl FnOnce(&Connection) -> rusqlite::Result<()> + Send + 'static,
     ) {
-        self.thread.run(|connection| {
+        self.thread.run(|open| {
             let transaction =
-                connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate);
-            if let Err(error) = transaction
-                .and_then(|transaction| change(&transaction).and_then(|()| transaction.commit()))
-            {
-                tracing::warn!(code = ?error.sqlite_error_code(), "cannot write to the store");
-            }
+                open.connection.transaction_with_behavior(TransactionBehavior::Immediate);
+            let result = transaction
+                .and_then(|transaction| change(&transaction).and_then(|()| transaction.commit()));
+            open.check(result);
         });
     }
 
@@ -47,49 +78,69 @@ impl Database {
         T: Default + Send + 'static,
         F: FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     {
-        let answer = self.thread.ask(|connection| {
-            query(connection).inspect_err(
-                |error| tracing::warn!(code = ?error.sqlite_error_code(), "cannot read the store"),
-            )
-        });
-        async { answer.await.and_then(Result::ok).unwrap_or_default() }
+        let answer = self.thread.ask(|open| open.check(query(&open.connection)));
+        async { answer.await.unwrap_or_default() }
     }
 
-    pub async fn flushed(&self) {
-        self.thread.ask(|_| ()).await;
+    /// Writes everything through to the file itself.
+    pub fn checkpoint(&self) -> impl Future<Output = ()> + use<> {
+        self.read(|store| store.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)"))
     }
 }
 
-fn open_or_replace(path: &Path) -> anyhow::Result<(Connection, Option<String>)> {
-    let error = match connect(path) {
-        Ok(connection) => return Ok((connection, None)),
-        Err(error) => error,
-    };
-    let code = error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code);
-    if matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
-        && let Ok(aside) = set_aside(path)
-        && let Ok(connection) = connect(path)
-    {
-        return Ok((
-            connection,
-            Some(format!(
-                "the store was damaged, so a new one was begun; the old one is {}",
-                aside.display()
-            )),
-        ));
+impl Open {
+    fn check<T: Default>(&self, result: rusqlite::Result<T>) -> T {
+        result.unwrap_or_else(|error| {
+            let problem = match error.sqlite_error_code() {
+                // Checking every page at start-up would take as long as the store is large.
+                code if is_damage(code) && fs::write(damage_mark(&self.path), "").is_ok() => {
+                    "the store is damaged, and some cards cannot be read; the next daemon sets it aside and begins a new one".into()
+                }
+                Some(code) => format!("the store cannot be used ({code:?}), so some cards and history are not saved"),
+                None => "the store holds a value that Kward cannot read".into(),
+            };
+            self.problem.send_if_modified(|known| known.replace(problem).as_ref() != known.as_ref());
+            T::default()
+        })
     }
-    let mut connection = Connection::open_in_memory()?;
-    migrate(&mut connection)?;
+}
+
+/// Daemons on different sockets may be given one state folder, but a tab can have only one.
+fn lock(path: &Path) -> anyhow::Result<File> {
+    let file = private_file()
+        .write(true)
+        .open(path.with_added_extension("lock"))
+        .context("cannot write in its folder")?;
+    let deadline = Instant::now() + LOCK_TIMEOUT;
+    while let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
+        if Instant::now() > deadline {
+            bail!("a daemon on another socket has it; give this one its own XDG_STATE_HOME");
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    Ok(file)
+}
+
+fn open_or_replace(path: &Path) -> anyhow::Result<((Connection, Restored), Option<String>)> {
+    if fs::remove_file(damage_mark(path)).is_err() {
+        match connect(path) {
+            Err(error)
+                if is_damage(error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code)) => {
+            }
+            result => return Ok((result?, None)),
+        }
+    }
+    let aside = set_aside(path).context("it is damaged, and cannot be moved")?;
     Ok((
-        connection,
+        connect(path)?,
         Some(format!(
-            "{} is left untouched, and nothing is saved until the daemon restarts: {error:#}",
-            path.display()
+            "the store was damaged, so a new one was begun; the old one is {}",
+            aside.display()
         )),
     ))
 }
 
-fn connect(path: &Path) -> anyhow::Result<Connection> {
+fn connect(path: &Path) -> anyhow::Result<(Connection, Restored)> {
     // SQLite gives its side files the mode of this one.
     private_file().write(true).open(path).context("cannot open it")?;
     let mut connection = Connection::open_with_flags(
@@ -97,19 +148,21 @@ fn connect(path: &Path) -> anyhow::Result<Connection> {
         OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
     )?;
     // A file that turns out to be damaged or newer must be closed exactly as it was found.
-    connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     migrate(&mut connection)?;
     // Deleted text is overwritten, as it may be a secret that someone wants gone.
-    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -256; PRAGMA secure_delete = FAST")?;
-    Ok(connection)
+    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -256; PRAGMA secure_delete = ON")?;
+    let restored = Restored {
+        tabs: tabs::all(&connection)?,
+        last_job: jobs::last_id(&connection)?,
+        unseen: jobs::recover(&connection)?,
+    };
+    Ok((connection, restored))
 }
 
 fn migrate(connection: &mut Connection) -> anyhow::Result<()> {
-    let version = |connection: &Connection| {
-        connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))
-    };
-    let found = version(connection)? as usize;
+    let found =
+        connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
     if found > MIGRATIONS.len() {
         bail!(
             "it is from a newer Kward (format {found}, and this one reads {}); upgrade Kward",
@@ -117,16 +170,20 @@ fn migrate(connection: &mut Connection) -> anyhow::Result<()> {
         );
     }
     if found < MIGRATIONS.len() {
-        let transaction =
-            connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
-        MIGRATIONS
-            .iter()
-            .skip(version(&transaction)? as usize)
-            .try_for_each(|step| transaction.execute_batch(step))?;
+        let transaction = connection.transaction()?;
+        MIGRATIONS[found..].iter().try_for_each(|step| transaction.execute_batch(step))?;
         transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
         transaction.commit()?;
     }
     Ok(())
+}
+
+fn is_damage(code: Option<ErrorCode>) -> bool {
+    matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+}
+
+fn damage_mark(path: &Path) -> PathBuf {
+    path.with_added_extension("is-damaged")
 }
 
 /// Moves the file away together with its side files.
@@ -137,7 +194,7 @@ fn set_aside(path: &Path) -> std::io::Result<PathBuf> {
         [path.as_os_str(), suffix.as_ref()].join(std::ffi::OsStr::new(""))
     };
     for suffix in ["-wal", "-shm", "-journal"] {
-        _ = std::fs::rename(with_suffix(path, suffix), with_suffix(&aside, suffix));
+        _ = fs::rename(with_suffix(path, suffix), with_suffix(&aside, suffix));
     }
-    std::fs::rename(path, &aside).map(|()| aside)
+    fs::rename(path, &aside).map(|()| aside)
 }

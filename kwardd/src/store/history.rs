@@ -7,11 +7,12 @@ use kward_proto::tab::{History, Mode};
 use rusqlite::{Connection, params};
 
 use super::Database;
+use super::tabs::mode_name;
 
 impl Database {
     /// A line that is already there moves to the end.
     pub fn remember(&self, workspace: &Path, mode: Mode, line: String) {
-        let (workspace, mode) = (workspace.as_os_str().as_bytes().to_owned(), name(mode));
+        let (workspace, mode) = (workspace.as_os_str().as_bytes().to_owned(), mode_name(mode));
         self.write(move |store| {
             let entry = params![workspace, mode, line];
             store.prepare_cached("DELETE FROM history WHERE workspace = ?1 AND mode = ?2 AND line = ?3")?.execute(entry)?;
@@ -37,12 +38,5 @@ fn lines(store: &Connection, workspace: &[u8], mode: Mode) -> rusqlite::Result<V
     let mut query = store.prepare_cached(
         "SELECT line FROM history WHERE workspace = ?1 AND mode = ?2 ORDER BY id",
     )?;
-    query.query_map(params![workspace, name(mode)], |row| row.get(0))?.collect()
-}
-
-fn name(mode: Mode) -> &'static str {
-    match mode {
-        Mode::Chat => "chat",
-        Mode::Shell => "shell",
-    }
+    query.query_map(params![workspace, mode_name(mode)], |row| row.get(0))?.collect()
 }

@@ -26,6 +26,12 @@ impl Files {
     fn segments(&self) -> MutexGuard<'_, Segments> {
         self.segments.lock().unwrap_or_else(PoisonError::into_inner)
     }
+
+    fn for_reading(&self) -> MutexGuard<'_, Segments> {
+        let mut segments = self.segments();
+        segments.find_files();
+        segments
+    }
 }
 
 impl Log {
@@ -35,6 +41,11 @@ impl Log {
             is_incomplete: AtomicBool::new(false),
         });
         Self { logs, files, handed_over: Mark::default(), unwritten: Vec::new() }
+    }
+
+    /// The log of a job that has ended. Where it ends is found by reading it.
+    pub(super) fn ended(logs: &'static Logs, segments: Segments) -> Self {
+        Self { handed_over: Mark { offset: u64::MAX, line: 0 }, ..Self::new(logs, segments) }
     }
 
     pub fn append(&mut self, bytes: &[u8]) {
@@ -79,7 +90,7 @@ impl Log {
         async move {
             match in_memory {
                 Some(bytes) => Some((None, bytes)),
-                None => logs.ask(move || files.segments().read(offset).ok()).await?,
+                None => logs.ask(move || files.for_reading().read(offset).ok()).await?,
             }
         }
     }
@@ -87,6 +98,6 @@ impl Log {
     /// A place from which reading soon comes to the line.
     pub fn before_line(&self, line: u64) -> impl Future<Output = Mark> + use<> {
         let (logs, files) = (self.logs, self.files.clone());
-        async move { logs.ask(move || files.segments().before_line(line)).await.unwrap_or_default() }
+        async move { logs.ask(move || files.for_reading().before_line(line)).await.unwrap_or_default() }
     }
 }

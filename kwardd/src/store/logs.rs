@@ -12,7 +12,7 @@ use kward_proto::config;
 use kward_proto::ids::{JobId, TabId};
 
 use super::log::Log;
-use super::segments::Segments;
+use super::segments::{Mark, Segments, parse_name};
 use super::thread::Thread;
 
 const MB: u64 = 1_000_000;
@@ -45,6 +45,16 @@ impl Logs {
     pub fn create(&'static self, tab: TabId, job: JobId, limits: &config::Logs) -> Log {
         let max_bytes = u64::from(limits.max_mb.get()) * MB / 2;
         Log::new(self, Segments::new(self.tab_folder(tab), job, max_bytes))
+    }
+
+    pub fn reopen(&'static self, tab: TabId, job: JobId) -> Log {
+        Log::ended(self, Segments::new(self.tab_folder(tab), job, 0))
+    }
+
+    /// The files of each log in order, once all that was asked before is written.
+    pub async fn files(&self) -> BTreeMap<JobId, Vec<(Mark, PathBuf)>> {
+        let folder = self.folder.clone();
+        self.ask(move || list(&folder)).await.unwrap_or_default()
     }
 
     pub fn remove_tab(&self, tab: TabId) {
@@ -98,7 +108,18 @@ impl Logs {
     }
 }
 
-#[derive(Default)]
+fn list(folder: &Path) -> BTreeMap<JobId, Vec<(Mark, PathBuf)>> {
+    let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut logs = BTreeMap::<_, Vec<_>>::new();
+    for file in entries(folder).flat_map(|tab| entries(&tab.path())) {
+        if let Some((job, start)) = parse_name(&file.file_name()) {
+            logs.entry(job).or_default().push((start, file.path()));
+        }
+    }
+    logs.values_mut().for_each(|files| files.sort_by_key(|(start, _)| start.offset));
+    logs
+}
+
 struct Found {
     files: Vec<PathBuf>,
     bytes: u64,
@@ -106,19 +127,14 @@ struct Found {
 }
 
 fn sweep(folder: &Path, max_bytes: u64, max_age: Duration, running: &[JobId]) {
-    let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut logs = BTreeMap::<JobId, Found>::new();
-    for file in entries(folder).flat_map(|tab| entries(&tab.path())) {
-        let job = file.file_name().to_str().and_then(|name| name.split_once('.')?.0.parse().ok());
-        if let (Some(job), Ok(metadata)) = (job, file.metadata()) {
-            let log = logs.entry(job).or_default();
-            log.files.push(file.path());
-            log.bytes += metadata.len();
-            log.modified = log.modified.max(metadata.modified().ok());
-        }
-    }
-    let mut total: u64 = logs.values().map(|log| log.bytes).sum();
-    let mut logs: Vec<_> = logs.into_iter().collect();
+    let found = |(job, files): (JobId, Vec<(Mark, PathBuf)>)| {
+        let files: Vec<_> = files.into_iter().map(|(_, path)| path).collect();
+        let metadata: Vec<_> = files.iter().filter_map(|file| file.metadata().ok()).collect();
+        let modified = metadata.iter().filter_map(|file| file.modified().ok()).max();
+        (job, Found { files, bytes: metadata.iter().map(|file| file.len()).sum(), modified })
+    };
+    let mut logs: Vec<_> = list(folder).into_iter().map(found).collect();
+    let mut total: u64 = logs.iter().map(|(_, log)| log.bytes).sum();
     logs.sort_by_key(|(_, log)| log.modified);
     // The newest log stays, whatever its size or age.
     logs.pop();

@@ -3,6 +3,7 @@
 //! The head is `JOB.log`. A tail file is `JOB.OFFSET-LINE.log`, named for where in the whole output
 //! it starts. All hold styled text. Everything here blocks, and so runs on the disk thread.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
@@ -50,6 +51,22 @@ pub struct Segments {
 impl Segments {
     pub fn new(folder: PathBuf, job: JobId, max_bytes: u64) -> Self {
         Self { folder, job, max_bytes, list: Vec::new() }
+    }
+
+    /// Takes stock of the files that an earlier daemon has written, unless there are some already.
+    pub fn find_files(&mut self) {
+        if self.list.is_empty() {
+            let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+            let own = files.filter_map(|file| {
+                Some((parse_name(&file.file_name()).filter(|(job, _)| *job == self.job)?.1, file))
+            });
+            self.list = own
+                .filter_map(|(start, file)| {
+                    Some(Segment { start, length: file.metadata().ok()?.len() })
+                })
+                .collect();
+            self.list.sort_by_key(|segment| segment.start.offset);
+        }
     }
 
     /// Writes `bytes`, which start at `at`. After bytes that were lost, a new file begins.
@@ -125,6 +142,14 @@ impl Segments {
             Mark { offset, line } => format!("{}.{offset}-{line}.log", self.job),
         })
     }
+}
+
+/// Whose log a file is part of, and where in it the file starts.
+pub fn parse_name(name: &OsStr) -> Option<(JobId, Mark)> {
+    let stem = name.to_str()?.strip_suffix(".log")?;
+    let (job, start) = stem.split_once('.').unwrap_or((stem, "0-0"));
+    let (offset, line) = start.split_once('-')?;
+    Some((job.parse().ok()?, Mark { offset: offset.parse().ok()?, line: line.parse().ok()? }))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! A tab's jobs, and the limits on what ended ones may keep.
+//! A tab's jobs in memory, and the limits on what ended ones may keep.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
@@ -15,20 +15,26 @@ const FINAL_LINES: u64 = 20;
 
 #[derive(Default)]
 pub struct Cards {
-    pub all: BTreeMap<JobId, Rc<Job>>,
+    /// The runs of each card, oldest first, by the id of its very first.
+    pub all: BTreeMap<JobId, Vec<Rc<Job>>>,
+    /// The store may hold cards before this one that are not in `all`.
+    pub complete_from: Option<JobId>,
     pub running: BTreeMap<JobId, Rc<Job>>,
     pub unseen: BTreeMap<JobId, Rc<Job>>,
     /// Ended jobs that have private output.
     pub private: BTreeMap<JobId, Rc<Job>>,
     pub activity: Activity,
     /// Ended jobs that still have their whole ring, oldest first, with its size.
-    whole: VecDeque<(JobId, usize)>,
+    whole: VecDeque<(std::rc::Weak<Job>, usize)>,
     whole_bytes: usize,
 }
 
 impl Cards {
-    pub fn count(&mut self, job: &Rc<Job>, before: Activity) {
-        let now = job.activity();
+    pub fn runs(&self, card: JobId) -> &[Rc<Job>] {
+        self.all.get(&card).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn count(&mut self, job: &Rc<Job>, before: Activity, now: Activity) {
         self.activity = self.activity.replace(before, now);
         for (set, count) in [(&mut self.running, now.running), (&mut self.unseen, now.unseen)] {
             if count > 0 {
@@ -40,27 +46,26 @@ impl Cards {
     }
 
     /// Takes note of an ended job's memory. Returns the jobs that were cut short to make room.
-    pub fn retire(&mut self, job: &Job) -> Vec<JobId> {
+    pub fn retire(&mut self, job: &Rc<Job>) -> Vec<JobId> {
         let bytes = job.output.borrow().memory();
-        self.whole.push_back((job.id, bytes));
+        self.whole.push_back((Rc::downgrade(job), bytes));
         self.whole_bytes += bytes;
         let mut cut = Vec::new();
         while (self.whole_bytes > MAX_ENDED_BYTES || self.whole.len() > MAX_CARDS)
-            && let Some((id, bytes)) = self.whole.pop_front()
+            && let Some((oldest, bytes)) = self.whole.pop_front()
         {
             self.whole_bytes -= bytes;
-            self.all.get(&id).inspect(|job| job.output.borrow_mut().keep_only(FINAL_LINES));
-            cut.push(id);
+            if let Some(oldest) = oldest.upgrade() {
+                oldest.output.borrow_mut().keep_only(FINAL_LINES);
+                cut.push(oldest.id);
+            }
         }
         cut
     }
 
-    /// The oldest ended job, if there are too many.
-    pub fn surplus(&self) -> Option<Rc<Job>> {
-        self.all
-            .values()
-            .take_while(|_| self.all.len() > MAX_CARDS)
-            .find(|job| !job.is_running())
-            .cloned()
+    /// The oldest card that has ended, if there are too many.
+    pub fn surplus(&self) -> Option<JobId> {
+        let mut cards = self.all.iter().take_while(|_| self.all.len() > MAX_CARDS);
+        cards.find(|(_, runs)| runs.iter().all(|job| !job.is_running())).map(|(card, _)| *card)
     }
 }

@@ -1,16 +1,15 @@
 //! A tab: a workspace folder, a transcript of jobs, and at most one persistent shell.
 
 mod cards;
+mod jobs;
 mod viewer;
 
 use std::cell::{Cell, Ref, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::time::Instant;
 
 use anyhow::bail;
 use kward_proto::ids::{JobId, TabId, TabRef};
-use kward_proto::job::Privacy;
 use kward_proto::screen::{Alert, Size};
 use kward_proto::tab::{Activity, Draft, Mode, TabInfo};
 use kward_proto::text;
@@ -19,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 use crate::daemon::Daemon;
 use crate::job::Job;
 use crate::shell::Shell;
+use crate::store::StoredTab;
 use cards::Cards;
 pub use viewer::Viewer;
 
@@ -35,7 +35,7 @@ pub struct Tab {
     reported_problems: RefCell<Vec<String>>,
     mode: Cell<Mode>,
     foreground: Cell<Option<JobId>>,
-    last_used: Cell<Instant>,
+    last_used: Cell<u64>,
     size: Cell<Size>,
     cards: RefCell<Cards>,
     /// The one whose size the jobs follow is last.
@@ -61,11 +61,29 @@ impl Tab {
             reported_problems: RefCell::default(),
             mode: Cell::default(),
             foreground: Cell::new(None),
-            last_used: Cell::new(Instant::now()),
+            last_used: Cell::new(daemon.tick()),
             size: Cell::new(Size::DEFAULT),
             cards: RefCell::default(),
             viewers: RefCell::default(),
         }
+    }
+
+    /// Its cards, which are all before `next_job`, stay in the store until they are wanted.
+    pub fn restored(daemon: &'static Daemon, stored: StoredTab, next_job: JobId) -> Self {
+        let tab = Self {
+            shell: Shell::new(stored.shell_cwd),
+            name: RefCell::new(stored.name),
+            mode: Cell::new(stored.mode),
+            last_used: Cell::new(stored.recency.into()),
+            ..Self::new(daemon, stored.id, &stored.workspace)
+        };
+        tab.cards.borrow_mut().complete_from = Some(next_job);
+        tab
+    }
+
+    pub fn to_stored(&self, recency: u32) -> StoredTab {
+        let TabInfo { id, name, workspace, shell_cwd, mode, .. } = self.info();
+        StoredTab { id, recency, name, workspace, shell_cwd, mode }
     }
 
     pub fn info(&self) -> TabInfo {
@@ -108,10 +126,12 @@ impl Tab {
 
     pub fn set_foreground(&self, job: Option<JobId>) {
         self.foreground.set(job);
+        // Its card may be older than those that a client has.
+        job.into_iter().for_each(|job| self.card_changed(job));
         self.changed();
     }
 
-    pub fn last_used(&self) -> Instant {
+    pub fn last_used(&self) -> u64 {
         self.last_used.get()
     }
 
@@ -158,86 +178,6 @@ impl Tab {
         self.daemon.tabs_changed.send_replace(());
     }
 
-    pub fn add(&self, job: &Rc<Job>) {
-        // The tab may have closed while the job's process was being started.
-        if !self.closed.is_cancelled() {
-            self.daemon.jobs.borrow_mut().insert(job.id, job.clone());
-            self.cards.borrow_mut().all.insert(job.id, job.clone());
-        }
-        self.activity_changed(job, Activity::default());
-        let surplus = self.cards().surplus();
-        surplus.inspect(|job| self.remove(job));
-    }
-
-    pub fn activity_changed(&self, job: &Rc<Job>, before: Activity) {
-        if self.closed.is_cancelled() {
-            return;
-        }
-        self.cards.borrow_mut().count(job, before);
-        if !job.is_running() && self.foreground.get() == Some(job.id) {
-            self.foreground.set(None);
-        }
-        if before.running != job.activity().running {
-            self.card_changed(job.id);
-        }
-        self.changed();
-    }
-
-    /// Takes over an ended job whose output is complete.
-    pub fn retire(&self, job: &Rc<Job>) {
-        let mut cards = self.cards.borrow_mut();
-        if cards.all.contains_key(&job.id) {
-            if job.output.borrow().privacy() != Privacy::Public {
-                cards.private.insert(job.id, job.clone());
-            }
-            cards.retire(job).into_iter().for_each(|id| self.card_changed(id));
-        }
-    }
-
-    pub fn remove(&self, job: &Rc<Job>) {
-        job.mark_seen();
-        let mut cards = self.cards.borrow_mut();
-        cards.all.remove(&job.id);
-        cards.private.remove(&job.id);
-        self.daemon.jobs.borrow_mut().remove(&job.id);
-        self.card_changed(job.id);
-    }
-
-    /// Removes the ended jobs whose output is not stored.
-    pub fn clear(&self) {
-        let is_transient = |job: &&Rc<Job>| !job.is_running() && !job.policy.is_logged;
-        let transient: Vec<_> = self.cards().all.values().filter(is_transient).cloned().collect();
-        transient.iter().for_each(|job| self.remove(job));
-    }
-
-    /// Ends the tab's jobs and shell, and deletes its logs.
-    pub fn close(&self) {
-        self.closed.cancel();
-        for (id, job) in self.cards.take().all {
-            self.daemon.jobs.borrow_mut().remove(&id);
-            job.output.borrow_mut().log = None;
-        }
-        self.daemon.logs.remove_tab(self.id);
-    }
-
-    /// Folds away the private output that the user has seen.
-    pub fn moved_on(&self) {
-        let cards = self.cards();
-        let shown =
-            cards.private.values().filter(|job| job.is_seen() && !job.output.borrow().is_folded);
-        shown.for_each(|job| job.set_folded(true));
-    }
-
-    pub fn toggle_private_output(&self) -> anyhow::Result<()> {
-        let cards = self.cards();
-        if cards.private.is_empty() {
-            bail!("no ended job in this tab has private output");
-        }
-        let fold = cards.private.values().all(|job| !job.output.borrow().is_folded);
-        cards.private.values().for_each(|job| job.set_folded(fold));
-        Ok(())
-    }
-
     pub fn viewers(&self) -> Vec<Rc<Viewer>> {
         self.viewers.borrow().clone()
     }
@@ -248,8 +188,9 @@ impl Tab {
         let before_typists = viewers.partition_point(|other| !other.has_typed.get());
         viewers.insert(before_typists, viewer.clone());
         drop(viewers);
-        self.last_used.set(Instant::now());
+        self.last_used.set(self.daemon.tick());
         self.follow_size();
+        self.changed();
     }
 
     pub fn leave(&self, viewer: &Rc<Viewer>) {
@@ -262,10 +203,9 @@ impl Tab {
     pub fn typed(&self, viewer: &Rc<Viewer>) {
         viewer.has_typed.set(true);
         self.viewers.borrow_mut().sort_by_key(|other| Rc::ptr_eq(other, viewer));
-        self.last_used.set(Instant::now());
+        self.last_used.set(self.daemon.tick());
         self.follow_size();
-        let unseen: Vec<_> = self.cards().unseen.values().cloned().collect();
-        unseen.iter().for_each(Job::mark_seen);
+        self.mark_all_seen();
     }
 
     pub fn follow_size(&self) {

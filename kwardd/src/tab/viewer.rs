@@ -15,6 +15,7 @@ const MAX_MESSAGES: usize = 100;
 pub struct Viewer {
     pub size: Cell<Size>,
     pub has_typed: Cell<bool>,
+    pub has_focus: Cell<bool>,
     pub changed_cards: RefCell<BTreeSet<JobId>>,
     pub changed_output: RefCell<BTreeSet<JobId>>,
     pub alerts: RefCell<Vec<Alert>>,
@@ -38,6 +39,7 @@ impl Viewer {
         Self {
             size: Cell::new(size),
             has_typed: Cell::new(false),
+            has_focus: Cell::new(true),
             changed_cards: RefCell::default(),
             changed_output: RefCell::default(),
             alerts: RefCell::default(),

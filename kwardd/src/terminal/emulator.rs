@@ -84,6 +84,7 @@ impl Emulator {
             alternate: self.grid.has(TermMode::ALT_SCREEN),
             takeover: self.takeover,
             title: self.title.clone(),
+            wrapped: self.grid.wrapped_rows(),
         };
         let rows = self.grid.display_rows();
         let filled = rows.iter().rposition(|row| !row.is_empty()).map_or(0, |row| row + 1);

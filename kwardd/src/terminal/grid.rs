@@ -351,6 +351,16 @@ impl Grid {
         &self.rows
     }
 
+    pub fn wrapped_rows(&self) -> Vec<u16> {
+        // Looking at a row's end is slow when it is not in the cache, and an empty row does not wrap.
+        let has_text =
+            |row: &u16| self.stale[usize::from(*row)] || !self.rows[usize::from(*row)].is_empty();
+        (0..self.size().rows)
+            .filter(has_text)
+            .filter(|&row| cells::wraps(self.row(row.into())))
+            .collect()
+    }
+
     pub fn remaining_lines(&self) -> String {
         match self.has(TermMode::ALT_SCREEN) {
             true => self.hidden_lines.clone(),

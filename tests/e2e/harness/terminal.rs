@@ -14,6 +14,7 @@ use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::term::test::TermSize;
 use alacritty_terminal::term::{Config, Term, TermMode};
 use alacritty_terminal::vte::ansi::{CursorShape, Processor, Rgb};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use nix::libc;
 use nix::sys::termios::{LocalFlags, tcgetattr};
 
@@ -111,7 +112,9 @@ impl Terminal {
                 screen.lines().filter(|row| !row.contains("(startup files)")).filter_map(|row| {
                     Some((
                         row.rsplit_once(" · #")?.1.parse::<u64>().ok()?,
-                        row.contains("running ·"),
+                        ["running ·", "waiting ·", "typing  ·"]
+                            .iter()
+                            .any(|word| row.contains(word)),
                     ))
                 });
             headers.max().unwrap_or_default()
@@ -228,6 +231,31 @@ impl Terminal {
     pub fn click(&self, text: &str) {
         let (col, row) = self.place_of(text);
         self.send(format!("\x1b[<0;{0};{1}M\x1b[<0;{0};{1}m", col + 1, row + 1));
+    }
+
+    /// Drags from the first cell of one text to the last cell of another.
+    #[track_caller]
+    pub fn drag(&self, from: &str, to: &str) {
+        let ((left, top), (right, bottom)) = (self.place_of(from), self.place_of(to));
+        let end = format!("{};{}", right + kward_proto::text::width(to), bottom + 1);
+        self.send(format!("\x1b[<0;{};{}M\x1b[<32;{end}M\x1b[<0;{end}m", left + 1, top + 1));
+    }
+
+    /// Waits until the last text that was put on the clipboard is this.
+    #[track_caller]
+    pub fn wait_for_clipboard(&self, expected: &str) {
+        eventually(|| {
+            let received = self.received();
+            let encoded = received
+                .rsplit_once("\x1b]52;c;")
+                .and_then(|(_, rest)| rest.split_once('\x1b'))
+                .unwrap_or_default()
+                .0;
+            let text = String::from_utf8(BASE64_STANDARD.decode(encoded).unwrap()).unwrap();
+            (text == expected).then_some(()).ok_or_else(|| {
+                format!("the clipboard, which has {:?}", &text[..text.floor_char_boundary(300)])
+            })
+        });
     }
 
     pub fn cursor(&self) -> (usize, usize) {

@@ -97,6 +97,7 @@ pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
         program,
         size,
         piped_input: source == Source::Pipe,
+        is_followed: !detach,
     };
 
     let mut daemon = Connection::open(paths)?;

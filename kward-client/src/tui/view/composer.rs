@@ -10,7 +10,7 @@ use kward_proto::text::{self, printable};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Span;
 
-use crate::keymap::Action;
+use crate::keymap::{Action, OnCard};
 use crate::outer::Picture;
 use crate::rows::{self, ACCENT, row};
 use crate::tui::slash;
@@ -20,10 +20,12 @@ const MAX_ROWS: usize = 10;
 
 pub fn draw(state: &State) -> Picture<'static> {
     let cols = usize::from(state.size.cols);
-    let mut picture =
-        if state.foreground().is_some() { frozen(state, cols) } else { editable(state, cols) };
+    let mut picture = match elsewhere(state) {
+        Some(hints) => frozen(state, hints, cols),
+        None => editable(state, cols),
+    };
     let is_scrolled = state.scroll.is_some();
-    let latest = if state.foreground().is_some() {
+    let latest = if elsewhere(state).is_some() {
         None
     } else {
         state.keymap.hint(Action::Dismiss, "jumps to the latest")
@@ -61,15 +63,32 @@ fn prompt(state: &State, cols: usize) -> Vec<Span<'static>> {
     }
 }
 
-fn frozen(state: &State, cols: usize) -> Picture<'static> {
+/// Where the keys go and how to get them back, if that is not the composer.
+fn elsewhere(state: &State) -> Option<Vec<Option<String>>> {
+    let (hint, say) =
+        (|action, what| state.keymap.hint(action, what), |text: &str| Some(text.to_owned()));
+    Some(match state.foreground() {
+        Some(card) if card.has_box() => vec![say("Keys go to the card"), say("Esc stops typing")],
+        Some(_) => vec![
+            say("Keys go to the job"),
+            hint(Action::Background, "leaves it running"),
+            hint(Action::Scrollback, "scrolls"),
+        ],
+        None if state.paused.is_some() => {
+            vec![say("Typing is paused"), say("Enter resumes"), say("Esc leaves")]
+        }
+        None if state.selected.is_some() => {
+            vec![say("A card is selected"), hint(Action::OnCard(OnCard::Back), "returns here")]
+        }
+        None => return None,
+    })
+}
+
+fn frozen(state: &State, hints: Vec<Option<String>>, cols: usize) -> Picture<'static> {
     let mut spans: Vec<_> =
         prompt(state, cols).into_iter().map(|span| span.content.dim()).collect();
-    let hints = [
-        state.keymap.hint(Action::Background, "leaves it running"),
-        state.keymap.hint(Action::Scrollback, "scrolls"),
-    ];
     let mut text = String::new();
-    for hint in ["Keys go to the job".to_owned()].into_iter().chain(hints.into_iter().flatten()) {
+    for hint in hints.into_iter().flatten() {
         let longer = if text.is_empty() { hint } else { format!("{text} · {hint}") };
         if rows::width(&spans) + text::width(&longer) < cols {
             text = longer;

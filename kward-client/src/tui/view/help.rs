@@ -12,8 +12,8 @@ pub fn welcome(state: &State) -> Vec<String> {
     let key = |action| state.keymap.names(action).next();
     let entries = [
         (Some("!command".into()), "Run a command"),
-        (Some("/shell".into()), "Work in a persistent shell"),
-        (key(Action::NewTab), "Open another tab"),
+        (Some("/shell".into()), "Use a persistent shell"),
+        (Some("/sh command".into()), "Run one as a logged card"),
         (key(Action::Detach), "Detach; your work goes on"),
         (Some("/help".into()), "Every key and command"),
     ];
@@ -65,6 +65,7 @@ fn lines(state: &State) -> Vec<Line<'static>> {
         ),
         ("Keys that always work", keys(Scope::Always)),
         ("Keys in the composer", keys(Scope::Composer)),
+        ("Keys on a selected card", keys(Scope::Card)),
         ("Keys in `kward edit`", keys(Scope::Editor)),
     ];
     let cols = usize::from(state.size.cols) - 4;

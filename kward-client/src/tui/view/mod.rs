@@ -1,8 +1,10 @@
 //! Turns the state into a picture. Drawing changes nothing.
 
+mod buttons;
 mod card;
 mod composer;
 mod finder;
+mod header;
 mod help;
 mod needs;
 mod pager;
@@ -12,11 +14,16 @@ mod transcript;
 
 use std::borrow::Cow;
 
+use kward_proto::ids::JobId;
 use kward_proto::screen::Cursor;
 
+use super::selection::Point;
 use super::state::{MIN_SIZE, Overlay, State};
+use super::transcript::Card;
+use crate::keymap::OnCard;
 use crate::outer::Picture;
 use crate::rows;
+use card::CardView;
 pub use needs::Needs;
 pub use transcript::Position;
 
@@ -24,8 +31,8 @@ pub use transcript::Position;
 pub const CHROME_ROWS: u16 = 4;
 
 pub fn draw(state: &State) -> (Picture<'_>, Needs) {
-    let live = state.transcript.cards.values().filter(|card| card.screen.is_some());
-    let mut needs = Needs { hidden: live.map(|card| card.info.id).collect(), ..Needs::default() };
+    let mut needs =
+        Needs { hidden: state.transcript.live.iter().copied().collect(), ..Needs::default() };
     if state.is_too_small() {
         let message = rows::paragraph(&format!("Kward needs {MIN_SIZE}"), state.size.cols.into());
         return (
@@ -94,6 +101,9 @@ fn bottom(state: &State) -> Picture<'static> {
 }
 
 fn transcript_height(state: &State) -> usize {
+    if state.is_too_small() {
+        return 0;
+    }
     usize::from(state.size.rows).saturating_sub(bottom(state).rows.len())
 }
 
@@ -106,8 +116,41 @@ pub fn last_help_top(state: &State) -> usize {
     help::last_top(state, transcript_height(state))
 }
 
-/// The position of the tab that is drawn at a cell.
-pub fn tab_at(state: &State, row: u16, col: u16) -> Option<usize> {
-    let has_bar = state.full_screen().is_none() && !matches!(state.overlay, Overlay::Pager(_));
-    tab_bar::tab_at(state, col.into()).filter(|_| has_bar && row == state.size.rows - 1)
+/// A scroll position that shows a card.
+pub fn revealing(state: &State, card: JobId) -> Option<Position> {
+    transcript::revealing(state, card, transcript_height(state))
+}
+
+pub fn box_height(state: &State, card: JobId) -> usize {
+    state.transcript.cards.get(&card).map_or(1, |card| CardView::new(card, state).box_height())
+}
+
+/// Where a card's box ends after scrolling down by `lines`, or up if that is negative.
+pub fn scrolled_box(state: &State, card: &Card, lines: isize) -> Option<u64> {
+    CardView::new(card, state).scrolled_box(lines)
+}
+
+/// What is drawn at a cell.
+#[derive(Clone, Copy)]
+pub enum Hit {
+    /// By its position in the bar.
+    Tab(usize),
+    Composer,
+    Button(JobId, OnCard),
+    Output(JobId, Point),
+    Card(JobId),
+}
+
+pub fn hit(state: &State, row: u16, col: u16) -> Option<Hit> {
+    if state.is_too_small()
+        || state.full_screen().is_some()
+        || !matches!(state.overlay, Overlay::None)
+    {
+        return None;
+    }
+    match (usize::from(row), transcript_height(state)) {
+        _ if row == state.size.rows - 1 => tab_bar::tab_at(state, col.into()).map(Hit::Tab),
+        (row, height) if row < height => transcript::hit(state, height, row, col.into()),
+        _ => Some(Hit::Composer),
+    }
 }

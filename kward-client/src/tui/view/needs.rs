@@ -15,7 +15,7 @@ pub struct Needs {
     pub older_cards: bool,
     /// The running jobs that are out of view.
     pub hidden: Vec<JobId>,
-    /// When a timer in view shows its next second.
+    /// When a spinner in view takes its next step.
     pub redraw_at: Option<Instant>,
 }
 

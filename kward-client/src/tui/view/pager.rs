@@ -1,8 +1,7 @@
 //! A job's scrollback, over the whole terminal.
 
 use kward_proto::screen::{Cursor, Size};
-use kward_proto::style::Style;
-use kward_proto::text::{self, LineWriter};
+use kward_proto::text;
 use ratatui::style::Stylize;
 
 use crate::outer::Picture;
@@ -51,20 +50,11 @@ fn status(pager: &Pager, cols: usize) -> String {
 /// The line with its matches, or all of it if it is selected, in inverse video.
 fn marked(pager: &Pager, line: &str, is_selected: bool) -> String {
     let matches = text::matches(&text::plain(line), &pager.query);
-    let (mut writer, mut offset) = (LineWriter::default(), 0);
-    for span in text::spans(if line.is_empty() && is_selected { " " } else { line }) {
-        for character in span.text.chars() {
-            let is_match = matches
-                .get(matches.partition_point(|found| found.end <= offset))
-                .is_some_and(|found| found.contains(&offset));
-            let inverse = if is_match != is_selected { Style::INVERSE } else { 0 };
-            writer.set(
-                Style { attributes: span.style.attributes ^ inverse, ..span.style },
-                span.link,
-            );
-            writer.push(character);
-            offset += character.len_utf8();
-        }
-    }
-    writer.finish()
+    let mut offset = 0;
+    text::invert(if line.is_empty() && is_selected { " " } else { line }, |character| {
+        let next = matches.get(matches.partition_point(|found| found.end <= offset));
+        let is_match = next.is_some_and(|found| found.contains(&offset));
+        offset += character.len_utf8();
+        is_match != is_selected
+    })
 }

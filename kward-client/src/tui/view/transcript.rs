@@ -6,16 +6,20 @@ use std::time::{Duration, Instant};
 
 use kward_proto::ids::JobId;
 use kward_proto::screen::Cursor;
+use kward_proto::text;
 
-use super::card::{CardView, Part};
+use super::card::{CardView, Part, Row};
 use super::needs::Needs;
+use super::{Hit, buttons, header};
 use crate::outer::Picture;
+use crate::tui::selection::{Cells, Point};
 use crate::tui::state::State;
+use crate::tui::transcript::Card;
 
 /// One row of the transcript.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {
-    pub job: JobId,
+    pub card: JobId,
     part: Part,
     /// A part can take several rows.
     row: usize,
@@ -23,40 +27,60 @@ pub struct Position {
 
 struct Placed<'a> {
     at: Position,
-    /// `None` until the line has been fetched.
-    text: Option<Cow<'a, str>>,
+    card: &'a Card,
+    row: Row<'a>,
 }
 
-/// At most `height` rows, which end at the scroll position.
 pub fn draw<'a>(state: &'a State, height: usize, needs: &mut Needs) -> Picture<'a> {
-    let mut placed: Vec<_> = upwards(state, state.scroll).take(height).collect();
-    needs.older_cards = placed.len() < height && state.transcript.complete_from.is_some();
-    placed.reverse();
-    // The view may have grown since it was scrolled to the top.
-    let missing = height - placed.len();
-    placed.extend(state.scroll.into_iter().flat_map(|from| downwards(state, from)).take(missing));
-
+    let (placed, reaches_top) = in_view(state, height);
+    needs.older_cards = reaches_top && state.transcript.complete_from.is_some();
     let mut picture =
         Picture { rows: vec![Cow::Borrowed(""); height - placed.len()], cursor: Cursor::default() };
     let foreground = state.foreground().and_then(|card| {
         let cursor = card.screen.as_ref()?.state.cursor;
-        Some(((card.info.id, Part::Line(card.kept.end + u64::from(cursor.row))), cursor))
+        Some(((card.info.card, Some((card.kept.end + u64::from(cursor.row), 0))), cursor))
     });
-    for Placed { at, text } in placed {
-        if let Some((_, cursor)) = foreground.filter(|(place, _)| *place == (at.job, at.part)) {
+    for Placed { at, card, row: Row { text, source } } in placed {
+        if let Some((_, cursor)) = foreground.filter(|(place, _)| *place == (at.card, source)) {
             picture.cursor = Cursor { row: picture.rows.len() as u16, ..cursor };
         }
-        match (at.part, &text) {
-            (Part::Line(line), None) => needs.add_line(at.job, line),
-            (Part::Header, _) => {
-                note_timer(&CardView::new(&state.transcript.cards[&at.job], state), needs)
-            }
-            _ => {}
+        if let (Some((line, _)), None) = (source, &text) {
+            needs.add_line(card.info.id, line);
         }
-        needs.hidden.retain(|job| *job != at.job);
-        picture.rows.push(text.unwrap_or_default());
+        if (at.part, at.row) == (Part::Header, 1) && CardView::new(card, state).is_animated() {
+            let into_step = card.info.elapsed().as_nanos() % header::SPINNER_STEP.as_nanos();
+            let next_step =
+                Instant::now() + header::SPINNER_STEP - Duration::from_nanos(into_step as u64);
+            // Any card's step serves them all, so many cards cost no more wake-ups than one.
+            needs.redraw_at = Some(next_step);
+        }
+        needs.hidden.retain(|job| *job != card.info.id);
+        let selected = state.selection.filter(|selection| selection.card == at.card).zip(source);
+        let text = text.unwrap_or_default();
+        picture.rows.push(
+            match selected.and_then(|(selection, (line, row))| selection.columns(line, row)) {
+                Some(columns) => {
+                    let mut cells = Cells::default();
+                    text::invert(&text, |character| cells.next_overlaps(character, &columns)).into()
+                }
+                None => text,
+            },
+        );
     }
     picture
+}
+
+pub fn hit(state: &State, height: usize, row: usize, col: usize) -> Option<Hit> {
+    let (placed, _) = in_view(state, height);
+    let Placed { at, card, row } = placed.get(row.checked_sub(height - placed.len())?)?;
+    let button = (at.part == Part::Buttons)
+        .then(|| buttons::at(&CardView::new(card, state), at.row, col))
+        .flatten();
+    Some(match (button, row.source) {
+        (Some(action), _) => Hit::Button(at.card, action),
+        (_, Some((line, row))) => Hit::Output(at.card, Point { line, row, col }),
+        _ => Hit::Card(at.card),
+    })
 }
 
 /// The scroll position after moving down by `rows`, or up if that is negative.
@@ -76,24 +100,47 @@ pub fn scrolled(state: &State, rows: isize, height: usize) -> Option<Position> {
     }
 }
 
-fn note_timer(view: &CardView<'_>, needs: &mut Needs) {
-    if view.has_timer() {
-        let next_second = Duration::from_secs(1)
-            - Duration::from_nanos(view.card.info.elapsed().subsec_nanos().into());
-        needs.redraw_at = needs.redraw_at.into_iter().chain([Instant::now() + next_second]).min();
+/// A scroll position that shows a card: the present one if it shows all of it, or else its end.
+pub fn revealing(state: &State, card: JobId, height: usize) -> Option<Position> {
+    let end = Position { card, part: Part::Buttons, row: usize::MAX };
+    let (last, (placed, _)) = (upwards(state, Some(end)).next()?.at, in_view(state, height));
+    if [Position { card, part: Part::Header, row: 1 }, last]
+        .iter()
+        .all(|wanted| placed.iter().any(|placed| placed.at == *wanted))
+    {
+        return state.scroll;
     }
+    downwards(state, end).next().and(Some(end))
+}
+
+/// At most `height` rows from the top down, and whether there is room for older ones.
+fn in_view(state: &State, height: usize) -> (Vec<Placed<'_>>, bool) {
+    let mut placed: Vec<_> = upwards(state, state.scroll).take(height).collect();
+    placed.reverse();
+    let missing = height - placed.len();
+    placed.extend(state.scroll.into_iter().flat_map(|from| downwards(state, from)).take(missing));
+    (placed, missing > 0)
+}
+
+/// A job that runs inline is next to the composer, whatever has started since.
+fn out_of_turn(state: &State) -> Option<JobId> {
+    state
+        .foreground()
+        .filter(|card| !card.has_box() || Some(card.info.card) < state.transcript.complete_from)
+        .map(|card| card.info.card)
 }
 
 /// The rows from `from`, or from the last one, to the top.
 fn upwards(state: &State, from: Option<Position>) -> impl Iterator<Item = Placed<'_>> {
-    let cards = state.transcript.in_order(state.tab().and_then(|tab| tab.foreground)).rev();
-    let cards = cards.skip_while(move |card| from.is_some_and(|from| from.job != card.info.id));
-    let rows = cards.flat_map(move |card| {
-        let last =
-            from.filter(|from| from.job == card.info.id).map_or(Part::Footer, |from| from.part);
-        let view = CardView::new(card, state);
-        view.parts(Part::Header, last).rev().flat_map(move |part| place(&view, part).rev())
-    });
+    let rows = state.transcript.upwards(from.map(|from| from.card), out_of_turn(state)).flat_map(
+        move |card| {
+            let last = from
+                .filter(|from| from.card == card.info.card)
+                .map_or(Part::Buttons, |from| from.part);
+            let view = CardView::new(card, state);
+            view.parts(Part::Header, last).rev().flat_map(move |part| place(&view, part).rev())
+        },
+    );
     rows.skip_while(move |placed| {
         from.is_some_and(|from| from.is_same_part(placed.at) && placed.at.row > from.row)
     })
@@ -101,11 +148,10 @@ fn upwards(state: &State, from: Option<Position>) -> impl Iterator<Item = Placed
 
 /// The rows below `from`.
 fn downwards(state: &State, from: Position) -> impl Iterator<Item = Placed<'_>> {
-    let cards = state.transcript.in_order(state.tab().and_then(|tab| tab.foreground));
-    let rows = cards.skip_while(move |card| from.job != card.info.id).flat_map(move |card| {
-        let first = if from.job == card.info.id { from.part } else { Part::Header };
+    let rows = state.transcript.downwards(from.card, out_of_turn(state)).flat_map(move |card| {
+        let first = if from.card == card.info.card { from.part } else { Part::Header };
         let view = CardView::new(card, state);
-        view.parts(first, Part::Footer).flat_map(move |part| place(&view, part))
+        view.parts(first, Part::Buttons).flat_map(move |part| place(&view, part))
     });
     rows.skip_while(move |placed| from.is_same_part(placed.at) && placed.at.row <= from.row)
 }
@@ -114,16 +160,16 @@ fn place<'a>(
     view: &CardView<'a>,
     part: Part,
 ) -> impl DoubleEndedIterator<Item = Placed<'a>> + use<'a> {
-    let job = view.card.info.id;
-    let rows =
-        view.rows(part).map_or_else(|| vec![None], |rows| rows.into_iter().map(Some).collect());
-    rows.into_iter()
-        .enumerate()
-        .map(move |(row, text)| Placed { at: Position { job, part, row }, text })
+    let card = view.card;
+    view.rows(part).into_iter().enumerate().map(move |(index, row)| Placed {
+        at: Position { card: card.info.card, part, row: index },
+        card,
+        row,
+    })
 }
 
 impl Position {
     fn is_same_part(self, other: Self) -> bool {
-        (self.job, self.part) == (other.job, other.part)
+        (self.card, self.part) == (other.card, other.part)
     }
 }

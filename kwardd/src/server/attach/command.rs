@@ -4,12 +4,16 @@ use std::rc::Rc;
 
 use anyhow::{Context, bail};
 use kward_proto::ids::JobId;
-use kward_proto::session::{Command, Launch};
+use kward_proto::session::{Command, Launch, Update};
 use kward_proto::tab::Mode;
 
-use super::Session;
+use super::{Session, mirror};
 use crate::job::{self, Job, Start};
+use crate::server::jobs;
 use crate::shell::{Shell, without_marker};
+
+/// The picker searches this many. Older jobs are reached by their ids.
+const MAX_PICKER_JOBS: u32 = 5000;
 
 impl Session {
     pub(super) async fn command(&mut self, command: Command) -> anyhow::Result<()> {
@@ -42,6 +46,16 @@ impl Session {
             Command::RenameTab(name) => tab.rename(&name)?,
             Command::MoveTab(place) => daemon.move_tab(&tab, place)?,
             Command::Sync => {}
+            Command::Rerun(id) => self.rerun(&*daemon.any_job(id).await?).await?,
+            Command::Show(id) => self.show(&*daemon.any_job(id).await?).await,
+            Command::FetchScrollback(id) => {
+                let job = daemon.any_job(id).await?;
+                job.load_kept_lines().await;
+                self.answers.push(mirror::scrollback(&job));
+            }
+            Command::ListJobs => {
+                self.answers.push(Update::Jobs(jobs::newest(daemon, MAX_PICKER_JOBS).await))
+            }
         }
         Ok(())
     }
@@ -71,15 +85,58 @@ impl Session {
         }
         tab.moved_on();
         let (command, cwd) = (job::Command::Line(line.into()), tab.workspace.clone());
-        let job = job::start(
-            tab,
-            Start { launch, command, origin: &self.origin, cwd, size: None, piped_input: false },
-        )
-        .await?;
-        if job.policy.takes_foreground {
+        let job = job::start(tab, Start::new(launch, command, &self.origin, cwd)).await?;
+        job.input.borrow_mut().wants_keys = true;
+        let is_startup_asking = tab
+            .foreground()
+            .and_then(|id| self.daemon.job(id).ok())
+            .is_some_and(|job| job.is_startup);
+        if job.policy.takes_foreground && !is_startup_asking {
             tab.set_foreground(Some(job.id));
         }
         Ok(())
+    }
+
+    async fn rerun(&mut self, job: &Job) -> anyhow::Result<()> {
+        self.switch_to(job.tab.clone());
+        let latest = job
+            .tab
+            .cards()
+            .runs(job.card)
+            .last()
+            .map_or_else(|| job.info(), |latest| latest.info());
+        let launch = match (&job.command, job.policy.in_tab_shell, job.policy.is_captured) {
+            _ if latest.is_running() => bail!("job {} is still running; stop it first", latest.id),
+            _ if latest.command.is_empty() || job.is_startup => {
+                bail!("this card has no command to run")
+            }
+            (Some(command), ..) => {
+                let start =
+                    Start::new(Launch::Card, command.clone(), &self.origin, latest.cwd.clone());
+                let again = job::start(&job.tab, Start { after: Some(latest), ..start }).await?;
+                job.tab.set_foreground(again.is_running().then_some(again.id));
+                self.show(&again).await;
+                return Ok(());
+            }
+            (None, true, true) => Launch::ShellCapture,
+            (None, true, false) => Launch::Shell,
+            (None, false, true) => Launch::Capture,
+            (None, false, false) => Launch::Oneoff,
+        };
+        // Transient jobs have no runs: the command gets a new card.
+        self.start(launch, latest.command).await
+    }
+
+    async fn show(&mut self, job: &Job) {
+        /// Cards read from the store at a time, on the way to one that is far up.
+        const STRIDE: u32 = 500;
+        self.switch_to(job.tab.clone());
+        while let Some(from) = { job.tab.cards().complete_from }.filter(|from| *from > job.card) {
+            job.tab.load_cards_before(from, STRIDE).await;
+        }
+        self.mirror.wanted_card = Some(job.card);
+        self.mirror.wanted_run = Some(job.id);
+        self.answers.push(Update::Shown(job.card));
     }
 
     /// The job that is named, or else the tab's newest running one.

@@ -1,27 +1,37 @@
 //! What a client knows of the daemon's state, and so what it must be sent.
 
 use std::collections::HashMap;
-use std::ops::{Bound, Range};
+use std::ops::Range;
 
 use kward_proto::ids::{JobId, TabId};
+use kward_proto::job::Kind;
 use kward_proto::screen::{Frame, Lines, Screen, ScreenUpdate};
 use kward_proto::session::Update;
 use kward_proto::tab::TabInfo;
+use tokio::sync::watch;
 
 use crate::job::{Job, Output};
 use crate::tab::{Tab, Viewer};
 
 /// More than any screen shows.
 const MAX_FETCH: u64 = 1000;
-/// A card takes at least its header and the row after it.
+/// A card takes at least its header and the row before it.
 const MIN_CARD_ROWS: u64 = 2;
+/// What a logged card's box shows unless the user asks for more.
+const BOX_ROWS: u64 = 20;
+/// After every card that there can be.
+const NEWEST: JobId = JobId(i64::MAX as u64);
 
 #[derive(Default)]
 pub struct Mirror {
     pub hidden: Vec<JobId>,
     pub wants_older_cards: bool,
+    /// The client is to have every card from this one on.
+    pub wanted_card: Option<JobId>,
+    /// Its card is to show this run.
+    pub wanted_run: Option<JobId>,
     tabs: Vec<TabInfo>,
-    tabs_version: Option<tokio::sync::watch::Receiver<()>>,
+    tabs_version: Option<watch::Receiver<()>>,
     tab: Option<TabId>,
     /// The oldest card that the client has been sent in order.
     complete_from: Option<JobId>,
@@ -36,24 +46,36 @@ struct Live {
 }
 
 impl Mirror {
+    /// Where the page of cards ends that the next updates will hold, if they hold one.
+    pub fn page_end(&self, tab: &Tab) -> Option<JobId> {
+        let wants_more = |oldest: &JobId| {
+            self.wants_older_cards || self.wanted_card.is_some_and(|wanted| wanted < *oldest)
+        };
+        if self.tab == Some(tab.id) { self.complete_from.filter(wants_more) } else { Some(NEWEST) }
+    }
+
     pub fn updates(&mut self, tab: &Tab, viewer: &Viewer) -> Vec<Update> {
         let mut updates = Vec::new();
         self.update_tabs(tab, &mut updates);
         let rows = u64::from(viewer.size.get().rows);
-        let (mut changed_cards, cards) = (viewer.changed_cards.take(), tab.cards());
-        if self.tab.replace(tab.id) != Some(tab.id) {
+        let (mut changed_cards, jobs) = (viewer.changed_cards.take(), tab.daemon.jobs.borrow());
+        let (page_end, is_opening) = (self.page_end(tab), self.tab.replace(tab.id) != Some(tab.id));
+        if is_opening {
             updates.push(Update::Opened(tab.id, tab.draft.borrow().clone()));
             viewer.changed_output.take();
             (self.live, self.hidden) = Default::default();
-            self.send_page(tab, Bound::Unbounded, rows, &mut updates);
-            changed_cards =
-                cards.running.keys().copied().filter(|id| !self.live.contains_key(id)).collect();
-        } else if let Some(oldest) = self.complete_from.filter(|_| self.wants_older_cards) {
-            self.send_page(tab, Bound::Excluded(oldest), 2 * rows, &mut updates);
         }
-        self.wants_older_cards = false;
-        for id in changed_cards {
-            match cards.all.get(&id) {
+        if let Some(end) = page_end {
+            self.send_page(tab, end, if is_opening { rows } else { 2 * rows }, &mut updates);
+        }
+        if is_opening {
+            // The job that has the keys is shown however old it is.
+            changed_cards =
+                tab.foreground().filter(|id| !self.live.contains_key(id)).into_iter().collect();
+        }
+        (self.wants_older_cards, self.wanted_card) = (false, None);
+        for id in changed_cards.into_iter().chain(self.wanted_run.take()) {
+            match jobs.get(&id) {
                 Some(job) => self.send_card(job, rows, &mut updates),
                 None => {
                     self.live.remove(&id);
@@ -63,12 +85,12 @@ impl Mirror {
         }
         // A hidden job stays marked, so its output wakes nobody until it is shown again.
         let mut changed_output = viewer.changed_output.borrow_mut();
-        let shown: Vec<_> = changed_output.extract_if(.., |id| !self.is_hidden(tab, *id)).collect();
-        for job in shown.iter().filter_map(|id| cards.all.get(id)) {
-            if self.live.contains_key(&job.id) {
-                updates.extend(self.frame(job, rows));
-            }
-        }
+        let is_shown = |id: &JobId| {
+            self.live.contains_key(id)
+                && (!self.hidden.contains(id) || tab.foreground() == Some(*id))
+        };
+        let shown: Vec<_> = changed_output.extract_if(.., is_shown).collect();
+        updates.extend(shown.iter().filter_map(|id| self.frame(jobs.get(id)?, rows)));
         updates
     }
 
@@ -78,10 +100,6 @@ impl Mirror {
         tab.foreground()
             .and_then(|id| cards.running.get(&id))
             .is_some_and(|job| job.output.borrow().is_mid_update())
-    }
-
-    fn is_hidden(&self, tab: &Tab, job: JobId) -> bool {
-        self.hidden.contains(&job) && tab.foreground() != Some(job)
     }
 
     fn update_tabs(&mut self, tab: &Tab, updates: &mut Vec<Update>) {
@@ -97,28 +115,36 @@ impl Mirror {
         }
     }
 
-    /// Sends the newest cards before `end`, until they fill `rows`.
-    fn send_page(&mut self, tab: &Tab, end: Bound<JobId>, rows: u64, updates: &mut Vec<Update>) {
+    /// Sends the newest cards before `end`, until they fill `rows` and include the wanted one.
+    fn send_page(&mut self, tab: &Tab, end: JobId, rows: u64, updates: &mut Vec<Update>) {
         let cards = tab.cards();
-        let mut older = cards.all.range((Bound::Unbounded, end)).rev().peekable();
-        let mut filled = 0;
-        while let Some((&id, job)) = older.next_if(|_| filled < rows) {
-            self.send_card(job, rows - filled, updates);
-            // The client may show no more than the end of a long card.
-            filled +=
-                MIN_CARD_ROWS + job.output.borrow().shown_ring().kept().count().min(10) as u64;
-            self.complete_from = Some(id);
+        let start = cards.complete_from.unwrap_or(JobId(0)).min(end);
+        let mut older =
+            cards.all.range(start..end).rev().filter_map(|(_, runs)| runs.last()).peekable();
+        let (mut filled, mut oldest) = (0, end);
+        while let Some(job) = older.next_if(|job| {
+            filled < rows || self.wanted_card.is_some_and(|wanted| wanted <= job.card)
+        }) {
+            self.send_card(job, rows.saturating_sub(filled), updates);
+            filled += MIN_CARD_ROWS
+                + job.output.borrow().shown_ring().kept().count().min(BOX_ROWS as usize) as u64;
+            oldest = job.card;
         }
-        self.complete_from = older.peek().and(self.complete_from);
+        self.complete_from =
+            (older.peek().is_some() || cards.complete_from.is_some()).then_some(oldest);
         updates.push(Update::CompleteFrom(self.complete_from));
     }
 
+    /// The job takes the place of whichever run of its card the client shows.
     fn send_card(&mut self, job: &Job, rows: u64, updates: &mut Vec<Update>) {
-        updates.push(Update::Card(job.info()));
+        let runs: Vec<_> = job.tab.cards().runs(job.card).iter().map(|run| run.id).collect();
+        self.live.retain(|id, _| *id == job.id || !runs.contains(id));
+        updates.push(Update::Card(job.info(), runs));
         updates.extend(self.frame(job, rows));
     }
 
     fn frame(&mut self, job: &Job, rows: u64) -> Option<Update> {
+        let rows = if job.policy.kind == Kind::Card { rows.min(BOX_ROWS) } else { rows };
         let mut output = job.output.borrow_mut();
         if !output.has_screen() {
             self.live.remove(&job.id);
@@ -145,19 +171,20 @@ impl Mirror {
     }
 }
 
-pub fn lines(tab: &Tab, job: JobId, lines: Range<u64>) -> Option<Update> {
-    let lines = lines.start.max(lines.end.saturating_sub(MAX_FETCH))..lines.end;
-    Some(Update::Lines(job, read(&tab.cards().all.get(&job)?.output.borrow(), lines)))
+pub fn lines(job: &Job, lines: Range<u64>) -> Update {
+    Update::Lines(
+        job.id,
+        read(&job.output.borrow(), lines.start.max(lines.end.saturating_sub(MAX_FETCH))..lines.end),
+    )
 }
 
-pub fn scrollback(tab: &Tab, job: JobId) -> Option<Update> {
-    let cards = tab.cards();
-    let mut output = cards.all.get(&job)?.output.borrow_mut();
+pub fn scrollback(job: &Job) -> Update {
+    let mut output = job.output.borrow_mut();
     let screen = output.screen_lines(false);
     let mut lines = read(&output, 0..u64::MAX);
     let screen = String::from_utf8_lossy(output.shown_ring().unfinished_line()) + screen.as_str();
     lines.lines.extend(screen.split_terminator('\n').map(Into::into));
-    Some(Update::Scrollback(job, lines))
+    Update::Scrollback(job.id, lines)
 }
 
 fn read(output: &Output, lines: Range<u64>) -> Lines {

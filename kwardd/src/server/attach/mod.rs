@@ -11,11 +11,13 @@ use anyhow::bail;
 use kward_proto::job::Origin;
 use kward_proto::request::Reply;
 use kward_proto::session::{Action, Attach, Target, Update};
+use kward_proto::tab::Mode;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::connection::Connection;
 use super::pacer::Pacer;
 use crate::daemon::Daemon;
+use crate::shell::{Profile, Shell};
 use crate::tab::{Tab, Viewer};
 use mirror::Mirror;
 
@@ -67,8 +69,10 @@ pub async fn handle(
         answers: Vec::new(),
         pacer,
     };
-    session.answers.extend(daemon.store_problem.clone().map(Update::Notice));
     session.send_history();
+    session.revive_shell();
+    daemon
+        .sweep_logs(&Profile::load(&session.origin, &session.tab.workspace, session.tab.id).config);
     client.outgoing.queue(&Reply::Done)?;
     let reason = session.serve(client).await.unwrap_or_else(|error| error.to_string());
     drop(session);
@@ -81,6 +85,8 @@ impl Session {
     async fn serve(&mut self, client: &mut Connection) -> std::io::Result<String> {
         let viewer = self.viewer.clone();
         let mut tabs_changed = self.daemon.tabs_changed.subscribe();
+        let mut store_problem = self.daemon.database.problem.clone();
+        store_problem.mark_changed();
         let (mut is_urgent, mut frame_at) = (true, None::<Instant>);
         let mut has_output = false;
         loop {
@@ -97,6 +103,9 @@ impl Session {
             // Nothing is queued behind a slow client: it gets the state of the moment it catches up.
             if is_urgent {
                 (is_urgent, has_output, frame_at) = (false, false, None);
+                if let Some(end) = self.mirror.page_end(&self.tab) {
+                    self.tab.load_cards_before(end, viewer.size.get().rows.into()).await;
+                }
                 let updates = self.updates();
                 if !updates.is_empty() {
                     client.outgoing.queue(&updates)?;
@@ -110,6 +119,7 @@ impl Session {
                     action = client.incoming.receive(), if self.answers.len() < MAX_ANSWERS => is_urgent |= self.act(action?).await,
                     () = viewer.urgent.notified() => is_urgent = true,
                     _ = tabs_changed.changed() => is_urgent = true,
+                    Ok(()) = store_problem.changed() => store_problem.borrow().iter().for_each(|problem| viewer.tell(Update::Notice(problem.clone()))),
                     () = viewer.output.notified(), if !has_output => has_output = true,
                     () = async { sleep_until(frame_at.unwrap_or_else(Instant::now)).await }, if frame_at.is_some() => frame_at = None,
                 }
@@ -143,8 +153,10 @@ impl Session {
                 tab.follow_size();
             }
             Action::Outer(outer) => self.daemon.outer.set(outer),
-            Action::FetchLines(job, lines) => self.answers.extend(mirror::lines(&tab, job, lines)),
-            Action::FetchScrollback(job) => self.answers.extend(mirror::scrollback(&tab, job)),
+            Action::FetchLines(job, lines) => {
+                self.answers.extend(self.daemon.job(job).map(|job| mirror::lines(&job, lines)))
+            }
+            Action::Focus(has_focus) => self.viewer.has_focus.set(has_focus),
             Action::FetchOlderCards => self.mirror.wants_older_cards = true,
             Action::Remember(mode, line) => {
                 self.daemon.remember(&tab.workspace, mode, line, &self.viewer)
@@ -178,9 +190,17 @@ impl Session {
             if std::mem::replace(&mut self.tab, tab).workspace != self.tab.workspace {
                 self.send_history();
             }
+            self.revive_shell();
             // Lines of the other tab's jobs are of no use now.
             self.answers
                 .retain(|answer| !matches!(answer, Update::Lines(..) | Update::Scrollback(..)));
+        }
+    }
+
+    /// A tab can come from the store in shell mode.
+    fn revive_shell(&self) {
+        if self.tab.info().mode == Mode::Shell && !self.tab.shell.has_been_started() {
+            Shell::enqueue(&self.tab, None, self.origin.clone());
         }
     }
 

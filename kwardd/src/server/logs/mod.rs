@@ -1,7 +1,6 @@
 //! `kward logs`, and the output of `kward run`.
 
 mod preview;
-mod reader;
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -16,9 +15,8 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 use super::connection::Connection;
 use super::pacer::Pacer;
 use crate::daemon::Daemon;
-use crate::job::{Job, line_offset};
+use crate::job::{Job, Piece, Reader, line_offset};
 use preview::Preview;
-use reader::{Piece, Reader};
 
 pub const WITHHELD: &str = "output that followed typing is private, and was withheld";
 
@@ -37,14 +35,16 @@ struct Stream<'a> {
 }
 
 pub async fn handle(logs: Logs, daemon: &Daemon, client: &mut Connection) -> anyhow::Result<Reply> {
-    let job = daemon.job(logs.job)?;
+    let job = daemon.any_job(logs.job).await?;
+    let _awaiting = (logs.follow != Follow::No).then(|| job.awaited.clone());
     let total = {
         let mut output = job.output.borrow_mut();
         output.public_screen_lines(false).matches('\n').count() as u64
             + output.public_ring().kept().end
     };
     let first = logs.last.map_or(0, |last| total.saturating_sub(last));
-    let wanted = first..if logs.follow == Follow::No { total } else { u64::MAX };
+    let wanted =
+        first..if logs.follow == Follow::No && job.is_running() { total } else { u64::MAX };
     let reader = Reader::near(first, &job.output).await;
     let mut stream = Stream {
         job: &job,
@@ -71,7 +71,7 @@ pub async fn handle(logs: Logs, daemon: &Daemon, client: &mut Connection) -> any
         client.send(&Reply::Note(note)).await?;
     }
     job.mark_seen();
-    Ok(info.exit_code.map_or(Reply::Done, |exit_code| Reply::Ended { exit_code }))
+    Ok(job.exit_status().map_or(Reply::Done, |exit_code| Reply::Ended { exit_code }))
 }
 
 impl Stream<'_> {

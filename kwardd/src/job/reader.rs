@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::job::Output;
+use super::Output;
 use crate::store::Mark;
 
 /// Lines taken from a ring at a time.
