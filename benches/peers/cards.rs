@@ -8,7 +8,7 @@ use crate::report::{self, median, pair};
 use crate::subject::{Session, Subject};
 use crate::window::{Window, marker, milliseconds};
 
-/// Enough for each page of the scrolling test to be new.
+/// One card cannot be scrolled, so scrolling is held against this many.
 const FEW_CARDS: usize = 200;
 const MANY_CARDS: usize = 10_000;
 const PAUSE: Duration = Duration::from_millis(20);
@@ -19,10 +19,10 @@ pub fn measure(files: &Path, rounds: usize) {
 }
 
 fn transcripts(rounds: usize) {
-    report::header("Cards in the tab, median ms", ["10,000", "200; none for start-up", "Ratio"]);
-    let sessions = [MANY_CARDS, FEW_CARDS].map(with_cards);
+    report::header("Cards in the tab, median ms", ["10,000", "Next to none", "Ratio"]);
+    let sessions = [MANY_CARDS, 1, FEW_CARDS].map(with_cards);
     for source in ["in memory", "from the store"] {
-        let mut samples = [(); 3].map(|()| [Vec::new(), Vec::new()]);
+        let mut samples = [(); 3].map(|()| [Vec::new(), Vec::new(), Vec::new()]);
         for _ in 0..rounds * 2 {
             for (column, session) in sessions.iter().enumerate() {
                 if source == "from the store" {
@@ -37,12 +37,20 @@ fn transcripts(rounds: usize) {
                 window.time("\x1b2", '§');
                 samples[1][column].push(window.time("\x1b1", '¶'));
                 // Each card's output is a marker, and one that is a page further up has not been shown yet.
-                samples[2][column]
-                    .extend((1..6).map(|page| window.time("\x1b[5~", marker(page * 8 + 6))));
+                samples[2][column].extend(
+                    (1..6)
+                        .filter(|_| column != 1)
+                        .map(|page| window.time("\x1b[5~", marker(page * 8 + 6))),
+                );
             }
         }
-        for (name, [many, few]) in ["Attach", "Tab switch", "Page up"].into_iter().zip(samples) {
-            pair(&format!("{name}, {source}"), median(many), median(few));
+        for (name, [many, one, few]) in ["Attach", "Tab switch", "Page up"].into_iter().zip(samples)
+        {
+            pair(
+                &format!("{name}, {source}"),
+                median(many),
+                median(if one.is_empty() { few } else { one }),
+            );
         }
     }
     let empty = Session::new(Subject::Card);

@@ -13,6 +13,7 @@ pub mod request;
 pub mod screen;
 pub mod session;
 pub mod signals;
+pub mod strip;
 pub mod style;
 pub mod syntax;
 pub mod tab;

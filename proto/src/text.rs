@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use unicode_width::UnicodeWidthChar;
 
-use crate::ansi::{self, ESC, Token};
+use crate::ansi::{self, Token};
 use crate::style::Style;
 
 pub const TAB_WIDTH: usize = 8;
@@ -206,23 +206,6 @@ pub fn plain(line: &str) -> String {
     spans(line).map(|span| span.text).collect()
 }
 
-/// Appends styled text without its links, and without its colours unless they are wanted.
-/// Returns how many bytes were used: a sequence that is cut off stays with the caller.
-pub fn strip(bytes: &[u8], keep_color: bool, out: &mut Vec<u8>) -> usize {
-    let mut rest = bytes;
-    loop {
-        let (text, sequence) = rest.split_at(memchr::memchr(ESC, rest).unwrap_or(rest.len()));
-        out.extend_from_slice(text);
-        let Some((token, length)) = ansi::token(sequence) else {
-            return bytes.len() - sequence.len();
-        };
-        if keep_color && matches!(token, Token::Csi(csi) if csi.action == b'm') {
-            out.extend_from_slice(&sequence[..length]);
-        }
-        rest = &sequence[length..];
-    }
-}
-
 /// Text from a user or a file name, with each control character replaced by a visible sign.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
@@ -284,12 +267,5 @@ mod tests {
         let hostile = "a\x1b]52;c;eA==\x07\x1b[2J\r\u{9b}\x1b]8;;u\u{9c}\x07b\x1bPq\x1b\\";
         assert_eq!(rows(hostile, 80), ["ab"]);
         assert_eq!(printable("a\x1b[2J\u{202e}\n"), "a␛[2J\u{fffd}↵");
-    }
-
-    #[test]
-    fn stripping_leaves_a_cut_sequence_for_later() {
-        let mut out = Vec::new();
-        assert_eq!(strip(b"\x1b[1ma\x1b]8;;u\x07b\x1b[", true, &mut out), 13);
-        assert_eq!(out, b"\x1b[1mab");
     }
 }

@@ -40,7 +40,7 @@ fn many_run_at_once_beside_those_of_kward_run_while_the_composer_stays_usable() 
     kward.wait_for_state("12", "running");
     kward.start("echo from the command line$?");
     terminal.send("still typing");
-    assert!(terminal.wait_for("command line0").contains("Rerun"));
+    terminal.wait_for("command line0\n   Rerun");
     terminal.wait_for("› still typing");
     assert_eq!(kward.ok(&["jobs"]).matches("running").count(), 12);
 }

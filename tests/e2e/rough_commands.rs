@@ -96,6 +96,7 @@ fn tty_names_a_real_terminal_and_tmux_starts_in_it() {
             terminal.wait_for("inside0");
             terminal.send("\r");
             terminal.wait_for("[exited]");
+            terminal.wait_for("Shell ~/project $\n");
             assert_eq!(terminal.run("echo back"), "Done\nback");
         });
     }

@@ -5,7 +5,7 @@ use kward_proto::ansi::ESC;
 use kward_proto::ids::JobId;
 use kward_proto::paths::Paths;
 use kward_proto::request::{Follow, Logs, Reply, Request};
-use kward_proto::text;
+use kward_proto::strip::strip;
 
 use crate::connection::Connection;
 
@@ -59,7 +59,7 @@ impl Printer {
         }
         self.held.extend(styled);
         let mut stripped = Vec::with_capacity(self.held.len());
-        self.held.drain(..text::strip(&self.held, self.keeps_color, &mut stripped));
+        self.held.drain(..strip(&self.held, self.keeps_color, &mut stripped));
         super::print(stripped)
     }
 }

@@ -100,7 +100,7 @@ impl State {
             .map(|card| view::scrolled_box(self, card, lines))
         {
             Some(end) => {
-                drop(self.transcript.cards.entry(id).and_modify(|card| card.box_end = end))
+                self.transcript.cards.get_mut(&id).into_iter().for_each(|card| card.box_end = end)
             }
             None if lines == isize::MAX => self.scroll = view::revealing(self, id),
             None => self.scroll = view::scrolled(self, lines),

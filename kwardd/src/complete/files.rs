@@ -28,11 +28,7 @@ pub fn matching(folder: &Path, prefix: &str, wanted: Wanted) -> BTreeSet<Found> 
                 Some(Found { name: name + "/", is_open: true })
             }
             Wanted::Folders => None,
-            Wanted::Programs
-                if !((kind.is_file() && is_executable(&entry)) || is_program(&entry.path())) =>
-            {
-                None
-            }
+            Wanted::Programs if !is_program(&entry.path()) => None,
             _ => Some(Found { name, is_open: false }),
         }
     };
@@ -44,10 +40,4 @@ pub fn matching(folder: &Path, prefix: &str, wanted: Wanted) -> BTreeSet<Found> 
         .filter_map(found)
         .chain(parent)
         .collect()
-}
-
-/// One call that needs no path lookup, for the common case.
-fn is_executable(entry: &DirEntry) -> bool {
-    use std::os::unix::fs::PermissionsExt;
-    entry.metadata().is_ok_and(|metadata| metadata.permissions().mode() & 0o111 == 0o111)
 }

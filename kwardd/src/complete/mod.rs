@@ -3,13 +3,13 @@
 mod bash;
 mod files;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use kward_proto::session::{Candidate, Completions};
 use kward_proto::syntax::{self, Role, Syntax, Token, Unfinished, escape, unquote};
 
-use crate::job::environment::Environment;
+use crate::job::environment::{Environment, is_program};
 use crate::shell::{BUILT_INS, Inventory, without_marker};
 use files::Wanted;
 
@@ -181,11 +181,26 @@ fn commands(prefix: &str, context: &Context) -> BTreeSet<Found> {
     // Helpers are named with an underscore, and offered only to someone who types one.
     let defined = defined
         .filter(|name| name.starts_with(prefix) && !(prefix.is_empty() && name.starts_with('_')));
-    let programs = std::env::split_paths(path)
-        .flat_map(|folder| files::matching(&context.cwd.join(folder), prefix, Wanted::Programs));
+    let mut folder_of = BTreeMap::new();
+    for folder in std::env::split_paths(path).map(|folder| context.cwd.join(folder)) {
+        for file in files::matching(&folder, prefix, Wanted::Anything)
+            .into_iter()
+            .filter(|found| !found.is_open)
+        {
+            folder_of.entry(file).or_insert_with(Vec::new).push(folder.clone());
+        }
+    }
+    // Asking for each file's mode takes most of the time, so those that are only counted are not asked.
+    let mut offered = 0;
+    let programs = folder_of.into_iter().filter(|(file, folders)| {
+        let is_kept = offered >= MAX_CANDIDATES
+            || folders.iter().any(|folder| is_program(&folder.join(&file.name)));
+        offered += usize::from(is_kept);
+        is_kept
+    });
     defined
         .map(|name| Found { name: name.into(), is_open: false })
-        .chain(programs.filter(|found| !found.is_open))
+        .chain(programs.map(|(file, _)| file))
         .collect()
 }
 

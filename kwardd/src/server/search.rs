@@ -1,17 +1,16 @@
 //! `kward search`: every job's log, and the lines that no log holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use kward_proto::ansi::ESC;
 use kward_proto::ids::JobId;
 use kward_proto::job::Privacy;
 use kward_proto::request::{Reply, Search};
-use kward_proto::text;
+use kward_proto::strip::strip;
 use regex::bytes::{Regex, RegexBuilder};
 use tokio::sync::mpsc;
 
@@ -19,20 +18,20 @@ use super::connection::Connection;
 use super::logs::WITHHELD;
 use crate::daemon::Daemon;
 use crate::job::{Ring, line_offset};
-use crate::store::Mark;
+use crate::store::{FinalLines, Mark};
 
 /// Jobs taken from the store at a time, which bounds the memory that a search needs.
 const BATCH: u32 = 1000;
+/// Enough for all the files of one log, whose first is the largest.
+const AT_ONCE: usize = 6;
 /// Fits in the processor's cache, between reading and searching.
 const READ_SIZE: usize = 128 << 10;
 
-type LogFiles = BTreeMap<JobId, Vec<(Mark, PathBuf)>>;
-
-/// A job's last lines. Its log is searched too, unless they are all of it.
-struct Source {
+/// What one thread searches in one go: a log file, then the lines that come after it.
+struct Part {
     job: JobId,
-    ring: Ring,
-    is_logged: bool,
+    file: Option<(Mark, PathBuf)>,
+    last_lines: Option<Ring>,
 }
 
 pub async fn handle(
@@ -53,51 +52,41 @@ pub async fn handle(
             )
         })?;
     daemon.running_jobs().iter().for_each(|job| job.output.borrow_mut().flush_log());
-    let (mut files, mut after, mut has_match, mut has_private) =
-        (None::<Arc<LogFiles>>, JobId(0), false, false);
+    let (mut files, mut after, mut has_match, mut has_private) = (None, JobId(0), false, false);
     loop {
         let stored = daemon.database.final_lines_after(after, BATCH).await;
         let last = stored.last().map(|(job, _)| *job).filter(|_| stored.len() == BATCH as usize);
-        let mut sources: BTreeMap<_, _> = (stored.into_iter())
-            .map(|(job, lines)| {
-                (
-                    job,
-                    Source {
-                        job,
-                        ring: Ring::of_lines(lines.first, &lines.text, lines.is_whole),
-                        is_logged: true,
-                    },
-                )
-            })
-            .collect();
+        let restore = |(job, lines): (JobId, FinalLines)| {
+            (job, (Ring::of_lines(lines.first, &lines.text, lines.is_whole), true))
+        };
+        let mut rings: BTreeMap<_, _> = stored.into_iter().map(restore).collect();
         for (&id, job) in
             daemon.jobs.borrow().range(JobId(after.0 + 1)..=last.unwrap_or(JobId(u64::MAX)))
         {
             let mut output = job.output.borrow_mut();
             has_private |= output.privacy() != Privacy::Public;
-            sources.insert(
-                id,
-                Source { job: id, ring: output.public_copy(), is_logged: job.policy.is_logged },
-            );
+            rings.insert(id, (output.public_copy(), job.policy.is_logged));
         }
-        if files.is_none() && sources.values().any(Source::needs_log) {
-            files = Some(Arc::new(daemon.logs.files().await));
+        let mut parts = Vec::new();
+        for (job, (ring, is_logged)) in rings {
+            let needs_log = is_logged && !ring.is_whole();
+            if needs_log && files.is_none() {
+                files = Some(daemon.logs.files().await);
+            }
+            let mut own = files
+                .as_mut()
+                .filter(|_| needs_log)
+                .and_then(|files| files.remove(&job))
+                .unwrap_or_default();
+            let last_file = own.pop();
+            parts.extend(own.into_iter().map(|file| Part {
+                job,
+                file: Some(file),
+                last_lines: None,
+            }));
+            parts.push(Part { job, file: last_file, last_lines: Some(ring) });
         }
-        let (sender, mut found) = mpsc::channel(2);
-        let (regex, files) = (regex.clone(), files.clone().unwrap_or_default());
-        let work = tokio::task::spawn_blocking(move || {
-            let mut searcher =
-                Searcher { regex, sender, out: Vec::new(), buffer: Vec::new(), plain: Vec::new() };
-            sources
-                .into_values()
-                .try_for_each(|source| searcher.job(&source, &files))
-                .and_then(|()| searcher.send())
-        });
-        while let Some(lines) = client.unless_gone(found.recv()).await? {
-            has_match = true;
-            client.send(&Reply::Output(lines)).await?;
-        }
-        work.await.context("the search failed")?;
+        has_match |= send_matches(parts, &regex, client).await?;
         match last {
             Some(last) => after = last,
             None => break,
@@ -109,9 +98,36 @@ pub async fn handle(
     Ok(Reply::Ended { exit_code: (!has_match).into() })
 }
 
-impl Source {
-    fn needs_log(&self) -> bool {
-        self.is_logged && !self.ring.is_whole()
+/// Searches several parts at once, and sends what they find in order. Returns whether there was any.
+async fn send_matches(
+    parts: Vec<Part>,
+    regex: &Regex,
+    client: &mut Connection,
+) -> anyhow::Result<bool> {
+    let (mut parts, mut under_way, mut has_match) =
+        (parts.into_iter().peekable(), VecDeque::new(), false);
+    loop {
+        while under_way.len() < AT_ONCE && parts.peek().is_some() {
+            // A thread is worth starting for a file, or for all the short outputs up to the next one.
+            let short: Vec<_> =
+                std::iter::from_fn(|| parts.next_if(|part| part.file.is_none())).collect();
+            let (share, (sender, found)) =
+                (short.into_iter().chain(parts.next()), mpsc::channel(2));
+            let mut searcher =
+                Searcher { regex: regex.clone(), sender, out: Vec::new(), plain: Vec::new() };
+            tokio::task::spawn_blocking(move || {
+                share
+                    .into_iter()
+                    .try_for_each(|part| searcher.part(part))
+                    .and_then(|()| searcher.send())
+            });
+            under_way.push_back(found);
+        }
+        let Some(mut found) = under_way.pop_front() else { return Ok(has_match) };
+        while let Some(lines) = client.unless_gone(found.recv()).await? {
+            has_match = true;
+            client.send(&Reply::Output(lines)).await?;
+        }
     }
 }
 
@@ -120,29 +136,24 @@ struct Searcher {
     regex: Regex,
     sender: mpsc::Sender<Vec<u8>>,
     out: Vec<u8>,
-    buffer: Vec<u8>,
     plain: Vec<u8>,
 }
 
 impl Searcher {
-    fn job(&mut self, source: &Source, files: &LogFiles) -> Option<()> {
-        let mut searched = 0;
-        for (start, path) in
-            files.get(&source.job).filter(|_| source.needs_log()).into_iter().flatten()
-        {
-            // A file may have gone since the folder was read.
-            if let Ok(file) = File::open(path) {
-                searched = self.file(source.job, start.line, file)?;
-            }
-        }
-        let kept = source.ring.kept();
-        let first = searched.max(kept.start);
-        self.lines(source.job, first, &source.ring.text(first..kept.end)).map(drop)
+    fn part(&mut self, Part { job, file, last_lines }: Part) -> Option<()> {
+        // A file may have gone since the folder was read.
+        let searched = match file.and_then(|(start, path)| Some((start, File::open(path).ok()?))) {
+            Some((start, file)) => self.file(job, start.line, file)?,
+            None => 0,
+        };
+        let Some(ring) = last_lines else { return Some(()) };
+        let first = searched.max(ring.kept().start);
+        self.lines(job, first, &ring.text(first..u64::MAX)).map(drop)
     }
 
     /// Returns the number of the line after the file's last whole one.
     fn file(&mut self, job: JobId, mut line: u64, mut file: File) -> Option<u64> {
-        let (mut buffer, mut held) = (std::mem::take(&mut self.buffer), 0);
+        let (mut buffer, mut held) = (Vec::new(), 0);
         loop {
             buffer.resize(buffer.len().max(held + READ_SIZE), 0);
             let count = file.read(&mut buffer[held..held + READ_SIZE]).unwrap_or(0);
@@ -151,7 +162,6 @@ impl Searcher {
             if count == 0 {
                 // Only a line that is longer than a file is left without its end.
                 self.lines(job, line, &buffer[..held])?;
-                self.buffer = buffer;
                 return Some(line);
             }
             line = self.lines(job, line, &buffer[..whole])?;
@@ -165,7 +175,7 @@ impl Searcher {
         let mut rest = styled;
         if memchr::memchr(ESC, styled).is_some() {
             self.plain.clear();
-            text::strip(styled, false, &mut self.plain);
+            strip(styled, false, &mut self.plain);
             rest = &self.plain;
         }
         let count_lines = |text: &[u8]| memchr::memchr_iter(b'\n', text).count() as u64;
