@@ -78,6 +78,8 @@ pub enum Follow {
     Lines,
     /// The lines that have scrolled off, and the screen below them.
     Screen,
+    /// As `Lines`, but the job waits rather than let its log drop any that were not sent.
+    AllLines,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -65,8 +65,8 @@ fn strip_dense(bytes: &[u8], out: &mut Vec<u8>) -> usize {
 #[inline]
 fn positions(window: &[u8; 2 * BLOCK], byte: u8) -> u64 {
     let lanes = window.as_chunks::<16>().0[..BLOCK / 16].iter();
-    let masks =
-        lanes.map(|lane| u64::from(u8x16::from_array(*lane).simd_eq(u8x16::splat(byte)).to_bitmask()));
+    let masks = lanes
+        .map(|lane| u64::from(u8x16::from_array(*lane).simd_eq(u8x16::splat(byte)).to_bitmask()));
     masks.enumerate().fold(0, |all, (index, mask)| all | mask << (index * 16))
 }
 

@@ -85,6 +85,9 @@ fn a_python_environment_can_be_activated() {
                 terminal.run("command -v python"),
                 format!("Done\n{}/.venv/bin/python", kward.project.display())
             );
+            terminal.send("deacti\t");
+            terminal.wait_for("$ deactivate\n");
+            terminal.send("\x03");
             assert_eq!(terminal.run("deactivate; echo ${VIRTUAL_ENV-off}"), "Done\noff");
         });
     }

@@ -215,3 +215,23 @@ fn ctrl_c_stops_the_job_and_a_closed_terminal_does_not() {
     signal(piped.id().into(), Signal::SIGINT);
     assert_eq!(piped.wait().unwrap().code(), Some(130));
 }
+
+#[test]
+fn a_slow_pipe_gets_every_line_even_past_the_cap_of_the_log() {
+    let kward = Sandbox::new();
+    kward.write(".kward/config.json", r#"{"logs": {"max_mb": 1}}"#);
+    let mut child = kward
+        .command(&["run", "--", "seq", "500000"])
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut last_screen = String::new();
+    wait_until("the job to wait for its pipe", || {
+        let screen = kward.kward(&["screen", "1"]).stdout;
+        !screen.trim().is_empty() && std::mem::replace(&mut last_screen, screen) == last_screen
+    });
+    let lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert!(lines.eq((1..=500_000).map(|number| number.to_string())));
+    assert!(child.wait().unwrap().success());
+}

@@ -1,6 +1,7 @@
 //! A job: one command that runs or ran.
 
 mod attention;
+mod backpressure;
 pub mod environment;
 mod input;
 mod output;
@@ -29,6 +30,7 @@ use tokio::sync::{Notify, watch};
 use crate::store::Log;
 use crate::tab::Tab;
 use attention::Hook;
+pub use backpressure::PipeReader;
 use input::Input;
 pub use output::Output;
 use policy::Policy;
@@ -53,6 +55,7 @@ pub struct Job {
     /// Cloned by each client that will report the job's end.
     pub awaited: Rc<()>,
     hook: RefCell<Option<Box<Hook>>>,
+    piped_to: RefCell<Option<watch::Receiver<u64>>>,
     pub tab: Rc<Tab>,
     pub input: RefCell<Input>,
     pub output: RefCell<Output>,
@@ -112,6 +115,7 @@ impl Job {
             policy,
             command,
             awaited: Rc::default(),
+            piped_to: RefCell::default(),
             hook: RefCell::new(hook.map(Box::new)),
             tab: tab.clone(),
             input: RefCell::default(),

@@ -70,6 +70,7 @@ pub async fn until<T>(
             } else if job.policy.is_logged && pty.asks_for_password() {
                 job.look_for_prompt(pty, false);
             }
+            job.wait_for_pipe().await;
         }
     };
     let result = tokio::select! {

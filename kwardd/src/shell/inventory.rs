@@ -1,6 +1,7 @@
 //! What a shell has defined, and what that makes of a typed line.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use kward_proto::syntax::{self, Role, Token, is_name, quote, unquote};
 
@@ -55,13 +56,36 @@ impl Inventory {
         self.path = path;
     }
 
-    /// sh cannot list its functions, so those that a line defines are noted.
-    pub fn note_functions(&mut self, line: &str) {
+    /// sh cannot list its functions, so those are noted that a line defines, or a file that it sources.
+    pub fn note_functions(&mut self, line: &str, cwd: &Path) {
+        const MAX_SOURCED_BYTES: u64 = 256 << 10;
+        if self.dialect != Dialect::Sh {
+            return;
+        }
         let tokens = syntax::parse(line).tokens;
-        let defined = tokens.iter().filter(|token| {
-            token.role == Role::Command && line[token.range.end..].trim_start().starts_with("()")
+        let sourced = tokens
+            .windows(2)
+            .filter(|pair| matches!(&line[pair[0].range.clone()], "source" | "\\source"));
+        let files = sourced
+            .filter_map(|pair| Some(cwd.join(unquote(&line[pair[1].range.clone()], &|_| None)?)));
+        let small = files.filter(|file| {
+            file.metadata()
+                .is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_SOURCED_BYTES)
         });
-        self.functions.extend(defined.map(|token| line[token.range.clone()].to_owned()));
+        for text in small.filter_map(|file| std::fs::read_to_string(file).ok()).chain([line.into()])
+        {
+            let is_definition = |token: &Token| {
+                token.role == Role::Command
+                    && text[token.range.end..].trim_start().starts_with("()")
+            };
+            self.functions.extend(
+                syntax::parse(&text)
+                    .tokens
+                    .into_iter()
+                    .filter(is_definition)
+                    .map(|token| text[token.range].to_owned()),
+            );
+        }
     }
 
     /// Replaces each command word that is an alias, once.

@@ -121,7 +121,9 @@ impl Task {
         }
         self.await_inventory(Some(job)).await;
         let line = self.tab.shell.inventory.borrow().expand(&job.info().command).line;
-        self.tab.shell.change_inventory(|inventory| inventory.note_functions(&line));
+        self.tab
+            .shell
+            .change_inventory(|inventory| inventory.note_functions(&line, &self.tab.shell.cwd()));
         self.run(job, &line).await;
     }
 

@@ -12,6 +12,8 @@ const BATCH: usize = 256 << 10;
 pub struct Log {
     logs: &'static Logs,
     files: Arc<Files>,
+    /// Of the head, and of each tail file.
+    capacities: (u64, u64),
     /// Where `unwritten` starts.
     handed_over: Mark,
     unwritten: Vec<u8>,
@@ -36,11 +38,12 @@ impl Files {
 
 impl Log {
     pub(super) fn new(logs: &'static Logs, segments: Segments) -> Self {
+        let capacities = segments.capacities();
         let files = Arc::new(Files {
             segments: Mutex::new(segments),
             is_incomplete: AtomicBool::new(false),
         });
-        Self { logs, files, handed_over: Mark::default(), unwritten: Vec::new() }
+        Self { logs, files, capacities, handed_over: Mark::default(), unwritten: Vec::new() }
     }
 
     /// The log of a job that has ended. Where it ends is found by reading it.
@@ -71,6 +74,13 @@ impl Log {
 
     pub fn is_incomplete(&self) -> bool {
         self.files.is_incomplete.load(Ordering::Relaxed)
+    }
+
+    /// Whether all from `offset` on is sure to be there after some more output.
+    pub fn will_keep(&self, offset: u64) -> bool {
+        let (head, tail) = self.capacities;
+        // Files end at line ends, so each may hold less than it could.
+        self.end_offset() < head || self.end_offset() - offset.max(head - tail) < 2 * tail
     }
 
     pub fn end_offset(&self) -> u64 {

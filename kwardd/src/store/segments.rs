@@ -53,6 +53,11 @@ impl Segments {
         Self { folder, job, max_bytes, list: Vec::new() }
     }
 
+    /// Of the head, and of each tail file.
+    pub fn capacities(&self) -> (u64, u64) {
+        (self.max_bytes / 2, self.max_bytes / 2 / TAIL_FILES)
+    }
+
     /// Takes stock of the files that an earlier daemon has written, unless there are some already.
     pub fn find_files(&mut self) {
         if self.list.is_empty() {
@@ -112,7 +117,8 @@ impl Segments {
 
     /// How many of the bytes go into a file: whole lines, unless one line outgrows an empty file.
     fn fitting(&self, segment: Segment, bytes: &[u8]) -> usize {
-        let capacity = self.max_bytes / 2 / if segment.start.offset == 0 { 1 } else { TAIL_FILES };
+        let (head, tail) = self.capacities();
+        let capacity = if segment.start.offset == 0 { head } else { tail };
         let room = (capacity - segment.length) as usize;
         if bytes.len() <= room {
             return bytes.len();

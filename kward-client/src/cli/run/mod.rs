@@ -109,7 +109,7 @@ pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
         super::print(format!("{job}\n"))?;
         return Ok(0);
     }
-    let follow = if shows_screen { Follow::Screen } else { Follow::Lines };
+    let follow = if shows_screen { Follow::Screen } else { Follow::AllLines };
     daemon.send(&Request::Logs(Logs { job, last: None, follow }))?;
     let _keys = (source == Source::Keys).then(|| QuietKeys::enable(shows_screen)).transpose()?;
     let is_full_screen = Arc::new(AtomicBool::new(false));

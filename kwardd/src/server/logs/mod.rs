@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 use super::connection::Connection;
 use super::pacer::Pacer;
 use crate::daemon::Daemon;
-use crate::job::{Job, Piece, Reader, line_offset};
+use crate::job::{Job, Piece, PipeReader, Reader, line_offset};
 use preview::Preview;
 
 pub const WITHHELD: &str = "output that followed typing is private, and was withheld";
@@ -27,6 +27,7 @@ struct Stream<'a> {
     job: &'a Job,
     client: &'a mut Connection,
     reader: Reader,
+    pipe: Option<PipeReader>,
     preview: Preview,
     wanted: Range<u64>,
     is_mid_line: bool,
@@ -50,6 +51,7 @@ pub async fn handle(logs: Logs, daemon: &Daemon, client: &mut Connection) -> any
         job: &job,
         client,
         reader,
+        pipe: (logs.follow == Follow::AllLines).then(|| job.add_pipe_reader()),
         preview: Preview::default(),
         wanted,
         is_mid_line: false,
@@ -57,7 +59,7 @@ pub async fn handle(logs: Logs, daemon: &Daemon, client: &mut Connection) -> any
     };
     match logs.follow {
         Follow::Screen if !job.policy.has_private_output => stream.follow_screen().await?,
-        Follow::Screen | Follow::Lines => stream.follow_lines().await?,
+        Follow::Screen | Follow::Lines | Follow::AllLines => stream.follow_lines().await?,
         Follow::No => {}
     }
     stream.send_all(false).await?;
@@ -134,6 +136,7 @@ impl Stream<'_> {
             && line < self.wanted.end
             && let Some(piece) = self.reader.next(&self.job.output).await
         {
+            self.pipe.iter().for_each(|pipe| pipe.has_read(self.reader.at.offset));
             match piece {
                 Piece::Text(text) => {
                     let text = self.preview.without_sent(self.within_wanted(text, line));
