@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{JobId, TabRef};
-use crate::job::{JobInfo, Origin};
+use crate::job::{JobInfo, Origin, Waiting};
 use crate::screen::{Alert, ScreenUpdate, Size};
 use crate::session::Attach;
 use crate::tab::TabInfo;
@@ -111,4 +111,6 @@ pub enum Reply {
         pid: i32,
         worker_pid: i32,
     },
+    /// To `kward run`: what its job now waits for, and the unfinished line that asks for it.
+    Asks(Option<Waiting>, String),
 }

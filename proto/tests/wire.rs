@@ -129,6 +129,7 @@ fn replies() -> Vec<Reply> {
         Reply::Output(vec![0xff]),
         Reply::Screen(screen()),
         Reply::Alert(Alert::Clipboard("eA==".into())),
+        Reply::Asks(Some(Waiting::Password), "p".into()),
         Reply::Ended { exit_code: 3 },
         Reply::Status { pid: 1, worker_pid: 2 },
     ]

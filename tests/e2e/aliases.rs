@@ -119,3 +119,24 @@ fn the_terminal_defaults_and_rbenv_are_set_and_colour_is_not_forced() {
         format!("1 truecolor xterm-256color\n{root}\n{root}/shims:{root}/bin\n")
     );
 }
+
+#[test]
+fn only_command_words_are_aliases_and_an_alias_reaches_the_built_ins() {
+    in_each_shell(|kward, shell| {
+        kward.write(".kwshrc", "WORD=hist\nalias h=\"echo $WORD\" q=exit\nalias -- -='cd -'\n");
+        let terminal = kward.shell();
+        terminal.run("cd /usr");
+        assert!(
+            terminal.run("h; - >/dev/null; pwd").starts_with("Done\nhist\n/")
+                && terminal.text().contains("Shell ~/project $")
+        );
+        if shell != "dash" {
+            assert_eq!(terminal.run("[[ h =~ ^(c|h)$ && h == h ]] && echo match"), "Done\nmatch");
+            kward.write("later", "alias one='echo nested' two=one\n");
+            terminal.run("source ~/later");
+            assert_eq!(terminal.run("two"), "Done\nnested");
+        }
+        terminal.submit("q");
+        assert!(!terminal.wait_for("› !command").contains("state was lost"));
+    });
+}

@@ -45,7 +45,7 @@ fn a_password_or_a_question_shows_as_waiting_and_a_slow_step_does_not() {
     let kward = with_hook();
     kward.write_program("slow", "printf 'Is this slow? '; sleep 99");
     kward.write_program("password", "stty -echo; printf 'Password: '; read -r _; sleep 99");
-    kward.write_program("question", "printf 'Your name: '; read -r _; sleep 99");
+    kward.write_program("question", "echo 'Your name:'; read -r _; sleep 99");
     kward.write_program("menu", "stty raw; printf '? Pick one'; sleep 99");
     kward.wait_for_screen(&kward.start("slow"), "slow?");
     let mut events = String::new();

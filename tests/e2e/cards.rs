@@ -187,13 +187,11 @@ fn keys_clicks_and_slash_commands_each_reach_stop_rerun_and_copy() {
     terminal.wait_for("Run 1 of 2");
     terminal.click("Copy");
     terminal.wait_for_clipboard("job1");
-    terminal.send("\x1b");
-    terminal.wait_for("› !command");
     terminal.submit("/rerun");
     terminal.wait_for("job3\n");
     terminal.send("\x1b");
-    terminal.wait_for("x Stop");
-    terminal.send("x");
+    terminal.wait_for("› !command");
+    terminal.send([SELECT, "x"].concat());
     kward.wait_for_state("3", "stopped");
     terminal.submit("\x03/copy 2");
     terminal.wait_for_clipboard("job2");
@@ -221,4 +219,15 @@ fn selection_moves_between_cards_and_other_keys_return_to_the_composer() {
     }
     terminal.send("hi");
     assert!(!terminal.wait_for("› hi").contains('▌'));
+}
+
+#[test]
+fn after_slash_rerun_the_keys_come_back_to_the_composer() {
+    let kward = Sandbox::new();
+    let terminal = kward.attach();
+    terminal.run("/sh true");
+    terminal.submit("/rerun");
+    terminal.wait_for("ms · Run 2 of 2");
+    terminal.send("rerun");
+    assert!(terminal.wait_for("› rerun").contains("Run 2 of 2"));
 }

@@ -42,6 +42,7 @@ fn commands_paths_and_variables_complete_in_the_shell() {
             ("cat $HOME/no\t", "cat $HOME/notes/"),
             ("echo $ZEB\t", "echo $ZEBRA_VAR"),
             ("echo \"${ZEB\t", "echo \"${ZEBRA_VAR}"),
+            ("dd if=li\t", "dd if=lib/"),
             ("sort --output=li\t", "sort --output=lib/"),
             ("echo $(cat <li\t", "echo $(cat <lib/"),
             ("cat li | wc\x1bb\x1b[D\x1b[D\x1b[D\t", "cat lib/ | wc"),

@@ -117,3 +117,37 @@ fn a_typed_password_is_in_no_history_and_no_store() {
         assert!(kward.has_on_disk("read -r word") && !kward.has_on_disk("hunter2"));
     });
 }
+
+#[test]
+fn an_unfinished_line_from_the_command_line_takes_nothing_of_ours() {
+    in_each_shell(|kward, _| {
+        kward.kward(&["run", "--shell", "-c", "cat > data <<E\nx"]);
+        assert_eq!(std::fs::read_to_string(kward.project.join("data")).unwrap().trim_end(), "x");
+        assert_ne!(kward.kward(&["run", "--shell", "-c", "touch made |"]).status, 0);
+        assert!(!kward.project.join("made").exists());
+    });
+}
+
+#[test]
+fn the_last_argument_job_notices_and_history_work_as_in_a_terminal() {
+    in_each_shell(|kward, shell| {
+        kward.write(".bashrc", "bind 'set completion-ignore-case on'\n");
+        let terminal = kward.shell();
+        terminal.run("mkdir made");
+        assert_eq!(terminal.run("echo $_"), "Done\nmade");
+        assert!(!terminal.text().contains("startup files"));
+        terminal.run("sh -c 'read -r _ < gate; exit 3' &");
+        kward.open_gate();
+        crate::harness::wait_until("the notice", || {
+            terminal.run("env true");
+            ["Exit 3 ", "exit 3   ", "Done(3)"]
+                .iter()
+                .any(|notice| terminal.text().contains(notice))
+        });
+        if shell != "dash" {
+            assert_eq!(terminal.run("set -o vi"), "Done");
+            let listed = terminal.run("fc -l 1 | grep -o -e '[k]ward' -e '[m]kdir'");
+            assert_eq!(listed, "Done\nmkdir");
+        }
+    });
+}

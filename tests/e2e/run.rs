@@ -235,3 +235,51 @@ fn a_slow_pipe_gets_every_line_even_past_the_cap_of_the_log() {
     assert!(lines.eq((1..=500_000).map(|number| number.to_string())));
     assert!(child.wait().unwrap().success());
 }
+
+#[test]
+fn in_a_pipeline_questions_are_shown_and_answered_and_a_password_stays_hidden() {
+    let kward = Sandbox::new();
+    kward.write_program("ask", "exec </dev/tty; printf 'Name: '; read -r name; stty -echo; printf 'Password: '; read -r word; echo; echo $name ${#word}");
+    for line in ["kward run -- ask | tail -n 1", "echo data | kward run -- ask"] {
+        let terminal = Terminal::open(
+            kward.program("sh", &["-c", &format!("{line}; echo after$?; read -r _")]),
+            80,
+            24,
+        );
+        terminal.wait_for("Name:");
+        terminal.submit("me");
+        terminal.wait_for("Password:");
+        wait_until("echo to be off", || !terminal.is_pristine());
+        terminal.submit("hunter2");
+        assert!(
+            terminal.wait_for("after0").contains("me 7")
+                && !terminal.received().contains("hunter2")
+        );
+        assert!(terminal.is_pristine());
+    }
+}
+
+#[test]
+fn a_pager_at_the_end_of_the_pipeline_keeps_its_keys() {
+    if has(&["less"]) {
+        let kward = Sandbox::new();
+        let terminal = Terminal::open(
+            kward.program("sh", &["-c", "kward run -c 'seq 100; read -r _ < gate' | less"]),
+            80,
+            24,
+        );
+        for last in 23..33 {
+            terminal.wait_for(&format!("\n{last}\n:"));
+            terminal.send("j");
+        }
+        kward.open_gate();
+        assert!(kward.ok(&["logs", "-f", "1"]).ends_with("\n100\n"));
+    }
+}
+
+#[test]
+fn a_progress_display_reaches_a_pipe_only_in_its_final_form() {
+    let kward = Sandbox::new();
+    let line = r"printf 'a 0\nb 0\n\033[2Aa 0\nb 0\n'; for n in 1 2 3 4 5 6; do sleep 0.1; printf '\033[2Aa %s\nb %s\n' $n $n; done";
+    assert_eq!(kward.ok(&["run", "-c", line]), "a 6\nb 6\n");
+}

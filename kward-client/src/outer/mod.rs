@@ -7,6 +7,7 @@ mod painter;
 mod picture;
 mod terminal;
 
+use std::fs::File;
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::time::Instant;
@@ -29,6 +30,10 @@ pub fn size() -> Size {
     let size =
         crossterm::terminal::window_size().map(|size| Size { cols: size.columns, rows: size.rows });
     size.ok().filter(|size| size.cols > 0 && size.rows > 0).unwrap_or(UNKNOWN_SIZE)
+}
+
+pub fn is_in_foreground(terminal: &File) -> bool {
+    nix::unistd::tcgetpgrp(terminal) == Ok(nix::unistd::getpgrp())
 }
 
 pub fn allows_color() -> bool {
@@ -55,24 +60,27 @@ pub fn wait<const N: usize>(
 
 /// Keys arrive one by one and unechoed until this is dropped. Output is left as it is, since other
 /// programs of a pipeline write to the same terminal.
-pub struct QuietKeys(Termios);
+pub struct QuietKeys {
+    terminal: File,
+    before: Termios,
+}
 
 impl QuietKeys {
-    pub fn enable(with_signal_keys: bool) -> io::Result<Self> {
-        let before = tcgetattr(io::stdin())?;
+    pub fn enable(terminal: &File, with_signal_keys: bool) -> io::Result<Self> {
+        let before = tcgetattr(terminal)?;
         let mut modes = before.clone();
         modes.local_flags.remove(LocalFlags::ICANON | LocalFlags::ECHO | LocalFlags::IEXTEN);
         modes.local_flags.set(LocalFlags::ISIG, !with_signal_keys);
         modes.input_flags.remove(InputFlags::ICRNL | InputFlags::IXON);
         modes.control_chars[SpecialCharacterIndices::VMIN as usize] = 1;
         modes.control_chars[SpecialCharacterIndices::VTIME as usize] = 0;
-        tcsetattr(io::stdin(), SetArg::TCSANOW, &modes)?;
-        Ok(Self(before))
+        tcsetattr(terminal, SetArg::TCSANOW, &modes)?;
+        Ok(Self { terminal: terminal.try_clone()?, before })
     }
 }
 
 impl Drop for QuietKeys {
     fn drop(&mut self) {
-        _ = tcsetattr(io::stdin(), SetArg::TCSANOW, &self.0);
+        _ = tcsetattr(&self.terminal, SetArg::TCSANOW, &self.before);
     }
 }

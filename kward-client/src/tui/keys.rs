@@ -147,6 +147,7 @@ impl State {
                 finder::Outcome::Close => self.overlay = Overlay::None,
                 finder::Outcome::Job(job) => {
                     self.overlay = Overlay::None;
+                    self.selects_shown = true;
                     self.ask(Command::Show(job));
                 }
                 finder::Outcome::Line(line) => {

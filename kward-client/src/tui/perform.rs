@@ -149,10 +149,10 @@ impl State {
     }
 }
 
-/// Whether a shell would ask for another line. Two empty lines end a block all the same, in case it
+/// Whether a shell would ask for another line. Outside quotes and heredocs, two empty lines end it all the same, in case it
 /// is in a syntax that only that shell knows.
 fn needs_more(command: &str) -> bool {
-    syntax::parse(command)
-        .unfinished
-        .is_some_and(|reason| reason != Unfinished::Block || !command.ends_with("\n\n"))
+    syntax::parse(command).unfinished.is_some_and(|reason| {
+        matches!(reason, Unfinished::Quote(_) | Unfinished::Heredoc) || !command.ends_with("\n\n")
+    })
 }

@@ -122,7 +122,6 @@ pub fn interpret(text: &str, mode: Mode) -> Result<Intent, String> {
     {
         (Some(rest), _) if rest.trim().is_empty() => Err("write a command after the !".into()),
         (Some(rest), _) => start(Launch::Oneoff, rest.trim_start()),
-        (None, Mode::Shell) if leaves_shell(line) => daemon(Command::SetMode(Mode::Chat)),
         (None, Mode::Shell) => start(Launch::Shell, text),
         (None, Mode::Chat) if line.starts_with('/') => Err(format!(
             "there is no command {}; /help lists them",
@@ -144,18 +143,13 @@ pub fn shell_line(text: &str, mode: Mode) -> Option<(usize, Launch)> {
     }
 }
 
-fn leaves_shell(line: &str) -> bool {
-    let status = ["exit", "logout"].into_iter().find_map(|word| after_word(line, word));
-    status.is_some_and(|status| status.trim_end().bytes().all(|byte| byte.is_ascii_digit()))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn in_the_shell_only_known_names_are_slash_commands() {
-        for line in ["/bin/ls", "/shx", "! true", "exit; ls", "exiting"] {
+        for line in ["/bin/ls", "/shx", "! true"] {
             assert_eq!(interpret(line, Mode::Shell), start(Launch::Shell, line));
         }
         assert_eq!(interpret("/tab  new ", Mode::Shell), daemon(Command::NewTab));

@@ -33,6 +33,8 @@ pub struct State {
     pub scroll: Option<Position>,
     /// The card that keys act on.
     pub selected: Option<JobId>,
+    /// The card that the daemon is about to show was picked from a list.
+    pub selects_shown: bool,
     pub selection: Option<Selection>,
     /// The job that was being typed into when the window lost the focus. Keys are dropped meanwhile.
     pub paused: Option<JobId>,
@@ -93,6 +95,7 @@ impl State {
             transcript: Transcript::default(),
             scroll: None,
             selected: None,
+            selects_shown: false,
             selection: None,
             paused: None,
             has_focus: true,
@@ -257,7 +260,10 @@ impl State {
                 self.give_keys_if_asked(&info);
                 self.transcript.set_info(info, runs);
             }
-            Update::Shown(card) => self.select(Some(card)),
+            Update::Shown(card) if std::mem::take(&mut self.selects_shown) => {
+                self.select(Some(card))
+            }
+            Update::Shown(card) => self.scroll = view::revealing(self, card),
             Update::Attention(job) => self.call_for_attention(&job),
             Update::Jobs(jobs) => {
                 let name = |position: usize| {

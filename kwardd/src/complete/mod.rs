@@ -110,7 +110,9 @@ fn word(
     let value =
         |word| unquote(word, &|name| Some(context.environment.get(name)?.to_string_lossy().into()));
     // In `NAME=` and `--option=`, the path is what follows.
-    let is_setting = (role == Role::Assignment || typed.starts_with('-')) && quote.is_none();
+    let is_setting = (typed.starts_with('-')
+        || typed.split_once('=').is_some_and(|(name, _)| syntax::is_name(name)))
+        && quote.is_none();
     let path = typed.split_once('=').filter(|_| is_setting).map_or(typed, |(_, path)| path);
     let wanted = match (role, before.first()) {
         (Role::Command | Role::Keyword, _) | (Role::Argument, None) => Wanted::Programs,

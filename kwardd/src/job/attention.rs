@@ -51,8 +51,12 @@ impl Job {
         });
     }
 
+    pub fn waiting(&self) -> Option<Waiting> {
+        self.status.borrow().info.waiting
+    }
+
     pub(super) fn set_waiting(self: &Rc<Self>, waiting: Option<Waiting>) {
-        let before = self.status.borrow().info.waiting;
+        let before = self.waiting();
         if waiting == before {
             return;
         }

@@ -18,6 +18,8 @@ pub struct Output {
     /// All that may be shown to anyone but the user, once the rest is private.
     public: Option<Box<Public>>,
     pub is_folded: bool,
+    /// How much text has left the screen.
+    pub scrolled_bytes: u64,
 }
 
 struct Public {
@@ -33,7 +35,15 @@ impl Output {
             false => (Terminal::new(size), KEPT_LINES),
         };
         let terminal = Some(Box::new(terminal));
-        Self { terminal, size, ring: Ring::new(max_lines), log, public: None, is_folded: false }
+        Self {
+            terminal,
+            size,
+            ring: Ring::new(max_lines),
+            log,
+            public: None,
+            is_folded: false,
+            scrolled_bytes: 0,
+        }
     }
 
     pub fn ended(ring: Ring, log: Log) -> Self {
@@ -44,6 +54,7 @@ impl Output {
             log: Some(log),
             public: None,
             is_folded: false,
+            scrolled_bytes: 0,
         }
     }
 
@@ -74,11 +85,11 @@ impl Output {
         FinalLines { first: start + dropped, text, is_whole: ring.is_whole() && cut == 0 }
     }
 
-    /// The text before the cursor, if the program has begun a line and not ended it.
+    /// The text of the cursor's row, unless the program is on the alternate screen.
     pub fn unfinished_row(&mut self) -> Option<String> {
         self.with_terminal(|terminal| {
             let (state, rows) = terminal.screen();
-            (state.cursor.col > 0 && !state.alternate)
+            (!state.alternate)
                 .then(|| kward_proto::text::plain(&rows[usize::from(state.cursor.row)]))
         })?
     }
@@ -145,6 +156,11 @@ impl Output {
         let read =
             if completed_only { Terminal::completed_lines } else { Terminal::remaining_lines };
         self.with_terminal(read).unwrap_or_default()
+    }
+
+    pub fn public_line_count(&mut self, completed_only: bool) -> u64 {
+        self.public_screen_lines(completed_only).matches('\n').count() as u64
+            + self.public_ring().kept().end
     }
 
     pub fn public_ring(&self) -> &Ring {
@@ -218,6 +234,7 @@ impl Output {
         let result = catch_unwind(AssertUnwindSafe(|| call(terminal))).ok();
         let scrolled = &mut terminal.effects().scrolled;
         if !scrolled.is_empty() {
+            self.scrolled_bytes += scrolled.len() as u64;
             self.ring.push(scrolled);
             self.log.iter_mut().for_each(|log| log.append(scrolled));
             scrolled.clear();

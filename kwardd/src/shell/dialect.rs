@@ -79,6 +79,33 @@ impl Dialect {
         }
     }
 
+    /// Follows a command, and saves `$?` and `$_` without a trace under `set -x`.
+    pub fn save_status(self) -> &'static str {
+        match self {
+            // Braces would empty `$_`.
+            Self::Zsh => "\n\n() { __kward_status=$1 __kward_last=$2; } $? \"${_-}\" 2>/dev/null",
+            _ => "\n\n{ __kward_status=$? __kward_last=${_-}; } 2>/dev/null",
+        }
+    }
+
+    /// Takes the prelude out of the shell's history.
+    pub fn forget_history(self) -> &'static str {
+        match self {
+            Self::Sh => "",
+            Self::Bash => "history -c\n",
+            Self::Zsh => "setopt histignorespace\n fc -p\n HISTSIZE=1000\n",
+        }
+    }
+
+    /// What adds a line to the shell's own history, which stays in its memory.
+    pub fn add_to_history(self) -> Option<&'static str> {
+        match self {
+            Self::Sh => None,
+            Self::Bash => Some("\\command history -s --"),
+            Self::Zsh => Some("\\builtin print -rs --"),
+        }
+    }
+
     /// Runs a built-in past any function of its name. In sh, it also keeps an error from being fatal.
     pub fn builtin(self) -> &'static str {
         if self == Self::Zsh { "\\builtin" } else { "\\command" }

@@ -20,6 +20,8 @@ pub struct Inventory {
     pub aliases: BTreeMap<String, String>,
     /// The aliases from the shell's own startup files, which it expands in its own way.
     pub native_aliases: BTreeMap<String, String>,
+    /// Any alias that the last line has changed came from such a file.
+    pub has_read_native_file: bool,
     pub variables: BTreeSet<String>,
     pub functions: BTreeSet<String>,
 }
@@ -39,11 +41,14 @@ impl Inventory {
             .into_iter()
             .filter(|token| token.is_word() && token.depth == 0);
         let definitions = words.filter_map(|token| unquote(&aliases[token.range], &|_| None));
-        self.aliases = definitions
-            .filter_map(|text| {
-                text.split_once('=').map(|(name, value)| (name.into(), value.into()))
-            })
-            .collect();
+        let definitions = definitions.filter_map(|text| {
+            text.split_once('=').map(|(name, value)| (name.into(), value.into()))
+        });
+        let old = std::mem::replace(&mut self.aliases, definitions.collect());
+        if std::mem::take(&mut self.has_read_native_file) {
+            let changed = self.aliases.iter().filter(|(name, value)| old.get(*name) != Some(value));
+            self.native_aliases.extend(changed.map(|(name, value)| (name.clone(), value.clone())));
+        }
         let is_users = |name: &&str| !name.starts_with("__kward");
         let names = variables
             .lines()
@@ -56,13 +61,17 @@ impl Inventory {
         self.path = path;
     }
 
-    /// sh cannot list its functions, so those are noted that a line defines, or a file that it sources.
-    pub fn note_functions(&mut self, line: &str, cwd: &Path) {
+    /// Takes note of what the shell will not be able to say about a line: where its aliases came
+    /// from, and under sh, the functions that it defines or sources.
+    pub fn note_line(&mut self, line: &str, cwd: &Path) {
         const MAX_SOURCED_BYTES: u64 = 256 << 10;
+        let tokens = syntax::parse(line).tokens;
         if self.dialect != Dialect::Sh {
+            self.has_read_native_file = !tokens.iter().any(|token| {
+                token.role == Role::Command && line[token.range.clone()].ends_with("alias")
+            });
             return;
         }
-        let tokens = syntax::parse(line).tokens;
         let sourced = tokens
             .windows(2)
             .filter(|pair| matches!(&line[pair[0].range.clone()], "source" | "\\source"));
@@ -99,6 +108,18 @@ impl Inventory {
         let line = map_commands(replaced, |word, rest| match word {
             // Unlike `.`, it looks in the current folder.
             "." if self.dialect != Dialect::Bash => Some("\\source".into()),
+            // The composer does the line editing, and switching it on inside an `eval` crashes bash.
+            "set"
+                if matches!(
+                    rest.split([' ', ';'])
+                        .filter(|word| !word.is_empty())
+                        .take(2)
+                        .collect::<Vec<_>>()[..],
+                    ["-o", "vi" | "emacs"]
+                ) =>
+            {
+                Some(":".into())
+            }
             // The editor of this very Kward, whatever PATH says.
             "kward" if rest.split_whitespace().next() == Some("edit") => own_client(),
             // The backslash keeps the shell from expanding it again.

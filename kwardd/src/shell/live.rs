@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use kward_proto::ansi::number;
+use kward_proto::tab::History;
 use nix::sys::signal::{Signal, killpg};
 use nix::sys::termios::{LocalFlags, Termios};
 use tokio::io::Interest;
@@ -74,7 +75,10 @@ impl LiveShell {
         let pty = &self.process.pty;
         pty.resize(job.output.borrow().size());
         self.private_groups.forget_ended();
+        let typed =
+            Some(job.info().command).filter(|typed| !job.is_startup && History::takes(typed));
         let run = Run {
+            typed: typed.as_deref(),
             job: job.id,
             line,
             last_status: self.last_status,
@@ -89,6 +93,7 @@ impl LiveShell {
         let mut answer = supervise::until(job, pty, end, || self.private_groups.guard(job, pty))
             .await?
             .into_iter();
+        job.receive(&self.pipes.script.take_job_notices());
         self.private_groups.remember(&job.input.borrow().typed_into, pty.pid);
         self.last_status = number(&answer.next().unwrap_or_default()) as u8;
         self.settle_modes();

@@ -1,4 +1,6 @@
 set +o history +H
+# Key bindings have nothing to bind to, and each would warn of that.
+bind() { :; }
 export -n HISTFILE
 __kward_hook_list=()
 __kward_after() {

@@ -11,6 +11,7 @@ __kward_after() {
     __kward_hook_list+=(${precmd_functions-})
     precmd_functions=() preexec_functions=() PS1= PS2= RPS1= SAVEHIST=0
     unset HISTFILE
+    setopt histignorespace
     unsetopt zle promptsp promptcr banghist correct correctall
 }
 __kward_lend() {

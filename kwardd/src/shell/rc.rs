@@ -20,6 +20,8 @@ pub struct Rc {
     /// The files being read, outermost first.
     open: Vec<PathBuf>,
     files_read: usize,
+    /// Set without `export`, for later lines to use.
+    variables: BTreeMap<String, String>,
 }
 
 impl Rc {
@@ -60,7 +62,11 @@ impl Rc {
         self.open.push(identity);
         self.apply(
             file,
-            &text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"),
+            &text
+                .trim_start_matches('\u{feff}')
+                .replace("\r\n", "\n")
+                .replace('\r', "\n")
+                .replace('\0', ""),
             environment,
         );
         self.open.pop();
@@ -91,7 +97,11 @@ impl Rc {
                 continue;
             }
             // A condition, a loop or a function would have to be run to know what it defines.
-            if first.role != Role::Command
+            if !matches!(first.role, Role::Command | Role::Assignment)
+                || (first.role == Role::Assignment
+                    && statement
+                        .iter()
+                        .any(|token| token.role == Role::Command && token.depth == 0))
                 || statement
                     .iter()
                     .any(|token| matches!(token.role, Role::Operator | Role::Redirection))
@@ -102,7 +112,8 @@ impl Rc {
                 .iter()
                 .filter(|token| token.is_word() && token.depth == 0)
                 .map(|token| &text[token.range.clone()]);
-            let directive = words.next().unwrap_or_default();
+            let directive =
+                if first.role == Role::Assignment { "=" } else { words.next().unwrap_or_default() };
             for word in words.take(if matches!(directive, "source" | ".") { 1 } else { usize::MAX })
             {
                 if let Err(cause) = self.define(directive, word, file, environment) {
@@ -119,10 +130,16 @@ impl Rc {
         file: &Path,
         environment: &mut Environment,
     ) -> Result<(), String> {
-        let value =
-            |word| unquote(word, &|name| Some(environment.get(name)?.to_string_lossy().into()));
+        let value = |word| {
+            unquote(word, &|name| {
+                self.variables
+                    .get(name)
+                    .cloned()
+                    .or_else(|| Some(environment.get(name)?.to_string_lossy().into()))
+            })
+        };
         let needs_running =
-            |name| format!("{name} is skipped, since its value would have to be run");
+            |name| format!("{name} is skipped, since only a shell could work out its value");
         match (directive, word.split_once('=')) {
             ("source" | ".", _) => {
                 let path = file
@@ -137,7 +154,10 @@ impl Rc {
                 let named = definition.split_once('=').filter(|(name, _)| is_alias_name(name));
                 self.aliases.extend(named.map(|(name, text)| (name.into(), text.into())));
             }
-            ("export", Some((name, text))) if is_name(name) => {
+            ("export", None) => {
+                self.variables.remove(word).into_iter().for_each(|text| environment.set(word, text))
+            }
+            ("export" | "=", Some((name, text))) if is_name(name) => {
                 // As in an assignment, `~` also counts after each colon.
                 let text = if text.contains(['\'', '"']) {
                     text.into()
@@ -145,7 +165,12 @@ impl Rc {
                     text.replace(":~/", ":${HOME}/")
                 };
                 let text = value(&text).ok_or_else(|| needs_running(name))?;
-                environment.set(name, text.replace('\0', ""));
+                if directive == "export" || environment.get(name).is_some() {
+                    self.variables.remove(name);
+                    environment.set(name, text);
+                } else {
+                    self.variables.insert(name.into(), text);
+                }
             }
             _ => {}
         }
@@ -154,7 +179,5 @@ impl Rc {
 }
 
 fn is_alias_name(name: &str) -> bool {
-    !name.is_empty()
-        && !name.starts_with('-')
-        && !name.contains(|c: char| c.is_whitespace() || "/$`'\"\\;&|<>()".contains(c))
+    !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || "/$`'\"\\;&|<>()".contains(c))
 }

@@ -1,14 +1,13 @@
 //! The lines that Kward writes to a shell's command pipe, and the answers that come back.
 //!
-//! The shell's own standard output is the answer pipe, and its standard error is /dev/null, which
-//! swallows its prompts. Only a user's command is connected to the terminal. Each of our words has
-//! a backslash, against aliases.
+//! The shell's own output and errors go to the answer pipe, where its prompts are dropped. Only a user's command is connected to the terminal. Each of our words has
+//! a backslash, against aliases, and each line a leading space, against zsh's history.
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 
 use kward_proto::ids::JobId;
-use kward_proto::syntax::quote;
+use kward_proto::syntax::{self, quote};
 
 use super::dialect::Dialect;
 use crate::job::environment::NO_PAGERS;
@@ -19,6 +18,8 @@ const MAX_PENDING: usize = 16 << 20;
 pub struct Run<'a> {
     pub job: JobId,
     pub line: &'a str,
+    /// For the shell's `history` built-in to list.
+    pub typed: Option<&'a str>,
     pub last_status: u8,
     pub is_captured: bool,
 }
@@ -30,6 +31,7 @@ pub struct Script {
     nonce: u64,
     question: u64,
     pending: Vec<u8>,
+    job_notices: Vec<u8>,
 }
 
 impl Script {
@@ -40,20 +42,26 @@ impl Script {
             nonce: RandomState::new().hash_one(()),
             question: 0,
             pending: Vec::new(),
+            job_notices: Vec::new(),
         }
     }
 
     pub fn prelude(&self) -> String {
         format!(
-            "{}__kward_return() {{ return \"$1\"; }}; export KWARD_JOB\n",
-            self.dialect.prelude()
+            "{}__kward_return() {{ return \"$1\"; }}; export KWARD_JOB; exec 2>&1\n{}",
+            self.dialect.prelude(),
+            self.dialect.forget_history()
         )
     }
 
     pub fn define_aliases(&self, aliases: &BTreeMap<String, String>) -> String {
-        let define = |(name, value)| {
-            format!("{} alias {}\n", self.dialect.builtin(), quote(&format!("{name}={value}")))
-        };
+        // dash has no `--`, and no need of it for a name that starts with a dash.
+        let alias = format!(
+            "{} alias{}",
+            self.dialect.builtin(),
+            if self.dialect == Dialect::Sh { "" } else { " --" }
+        );
+        let define = |(name, value)| format!(" {alias} {}\n", quote(&format!("{name}={value}")));
         aliases.iter().map(define).collect()
     }
 
@@ -65,7 +73,7 @@ impl Script {
     /// Asks for the status and the folder. The shell reads it once it has finished the line before.
     pub fn ask(&self) -> String {
         format!(
-            "{} \"${{__kward_status:-$?}}\" \"${{PWD-}}\" {}\n",
+            " {} \"${{__kward_status:-$?}}\" \"${{PWD-}}\" {}\n",
             self.begin_answer(),
             self.tag("end")
         )
@@ -75,8 +83,8 @@ impl Script {
     pub fn ask_inventory(&self, last_status: u8) -> String {
         let (builtin, tty) = (self.dialect.builtin(), &self.tty);
         format!(
-            "{{ \\__kward_hooks {last_status} {tty} </dev/null >/dev/null; {} \"${{PATH-}}\"; {builtin} alias; \
-             {builtin} printf '\\0'; \\__kward_names; }} || \\:; {builtin} printf '\\0%s\\0' {}\n",
+            " {{ \\__kward_hooks {last_status} {tty} </dev/null >/dev/null; {} \"${{PATH-}}\"; {builtin} alias; \
+             {builtin} printf '\\0'; \\__kward_names; }} 2>/dev/null || \\:; {builtin} printf '\\0%s\\0' {}\n",
             self.begin_answer(),
             self.tag("end")
         )
@@ -85,10 +93,19 @@ impl Script {
     /// Answers, then runs the user's line.
     pub fn run(&self, run: &Run<'_>) -> String {
         let (Run { job, line, last_status, .. }, tty) = (run, &self.tty);
-        // `$?` is saved inside the eval, so that the eval itself never fails under `set -e`.
-        let body = quote(&format!(
-            "{{ \\__kward_return {last_status} && \\:; }} 2>/dev/null; {line}\n\n{{ __kward_status=$?; }} 2>/dev/null"
-        ));
+        let restore = format!(
+            "{{ \\__kward_return {last_status} \"${{__kward_last-}}\" && \\: \"${{__kward_last-}}\"; }} 2>/dev/null"
+        );
+        // `$?` is saved inside the eval, so that the eval itself never fails under `set -e`. An
+        // unfinished line would take those words for its own.
+        let is_whole = syntax::parse(line).unfinished.is_none();
+        let save = if is_whole { self.dialect.save_status() } else { "" };
+        let body = quote(&format!("{restore}; {line}{save}"));
+        let remember = run
+            .typed
+            .zip(self.dialect.add_to_history())
+            .map(|(typed, add)| format!("{add} {}; ", quote(typed)))
+            .unwrap_or_default();
         let (pagers, streams) = match run.is_captured {
             true => (
                 self.dialect
@@ -99,7 +116,7 @@ impl Script {
         };
         let (answer, builtin) = (self.ask(), self.dialect.builtin());
         format!(
-            "KWARD_JOB={job} __kward_status=; {}; {pagers}{builtin} eval {body} {streams}; \\__kward_after $?\n",
+            " KWARD_JOB={job} __kward_status=; {}; {remember}{pagers}{builtin} eval {body} {streams}; \\__kward_after $?\n",
             answer.trim_end()
         )
     }
@@ -120,8 +137,17 @@ impl Script {
             .unwrap_or(end);
         let fields =
             self.pending[start..end].split(|&byte| byte == 0).skip(1).map(Into::into).collect();
-        self.pending.clear();
+        for line in self.pending[..start].split(|&byte| byte == b'\n').filter_map(job_notice) {
+            self.job_notices.extend([line, b"\r\n"].concat());
+        }
+        // What follows the answer may be a notice too.
+        self.pending.drain(..=end);
         Some(fields)
+    }
+
+    /// What the shell has said between commands about its background jobs.
+    pub fn take_job_notices(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.job_notices)
     }
 
     fn begin_answer(&self) -> String {
@@ -131,4 +157,13 @@ impl Script {
     fn tag(&self, part: &str) -> String {
         format!("kward-{:x}-{}-{part}", self.nonce, self.question)
     }
+}
+
+/// A line such as `[1]+  Done  sleep 9`, without the prompts before it.
+fn job_notice(line: &[u8]) -> Option<&[u8]> {
+    let notice = &line[memchr::memchr(b'[', line)?..];
+    let (number, rest) =
+        notice[1..].split_at(notice[1..].iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let state = rest.strip_prefix(b"]")?.iter().find(|byte| !b"+- ".contains(byte))?;
+    (!number.is_empty() && state.is_ascii_uppercase()).then_some(notice)
 }

@@ -99,13 +99,13 @@ impl Task {
             let job =
                 Job::for_startup_files(&tab, waiting.is_some_and(|job| job.policy.is_captured));
             in_progress.borrow_mut().push(job.clone());
+            tab.shell.change_inventory(|inventory| inventory.has_read_native_file = true);
             tokio::select! {
                 () = self.run(&job, line) => {}
                 never = take_keys_if_needed(&job) => never,
             }
             self.await_inventory(waiting).await;
-            tab.shell
-                .change_inventory(|inventory| inventory.native_aliases = inventory.aliases.clone());
+
             job.vanish_if_silent();
         }
         let shell = self.shell.as_mut().ok_or("The shell's startup files ended it.")?;
@@ -123,7 +123,7 @@ impl Task {
         let line = self.tab.shell.inventory.borrow().expand(&job.info().command).line;
         self.tab
             .shell
-            .change_inventory(|inventory| inventory.note_functions(&line, &self.tab.shell.cwd()));
+            .change_inventory(|inventory| inventory.note_line(&line, &self.tab.shell.cwd()));
         self.run(job, &line).await;
     }
 

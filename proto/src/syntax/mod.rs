@@ -11,9 +11,13 @@ pub use word::{escape, is_name, quote, unquote};
 /// Substitutions nested deeper than this are taken as plain text.
 const MAX_NESTING: usize = 64;
 
-const OPERATORS: [&str; 24] = [
-    "<<<", "<<-", "&>>", ";;&", "&&", "||", "|&", ";;", ";&", "<<", ">>", "<&", ">&", "<>", ">|",
-    "&>", "<", ">", "|", "&", ";", "(", ")", "\n",
+/// These need no space before a bracket.
+const KEYWORDS: [&str; 10] =
+    ["if", "then", "elif", "else", "while", "until", "do", "for", "!", "{"];
+
+const OPERATORS: [&str; 26] = [
+    "<<<", "<<-", "&>>", ";;&", "&&", "&|", "&!", "||", "|&", ";;", ";&", "<<", ">>", "<&", ">&",
+    "<>", ">|", "&>", "<", ">", "|", "&", ";", "(", ")", "\n",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,7 +136,23 @@ impl<'a> Lexer<'a> {
             } else if rest.starts_with("((") && (!list.has_command || list.last_word == "for") {
                 self.balanced('(', ')');
                 self.push(start, Role::Argument);
-                list.is_continued = false;
+                list.take_group();
+            } else if list.last_word == "[["
+                && let Some(end) = rest.find(" ]]")
+            {
+                // A condition has operators of its own, and no commands.
+                self.at += end + " ]]".len();
+                self.push(start, Role::Argument);
+                list.take_group();
+            } else if next == '('
+                && list.has_command
+                && !list.in_pattern
+                && !rest[1..].trim_start().starts_with(')')
+            {
+                // zsh has glob flags and lists here.
+                self.balanced('(', ')');
+                self.push(start, Role::Argument);
+                list.take_group();
             } else if let Some(operator) = operator_at(rest) {
                 self.operator(operator, &mut list);
             } else {
@@ -177,7 +197,7 @@ impl<'a> Lexer<'a> {
                 .for_each(|(end, strips)| self.heredoc(&end, strips)),
             _ => {}
         }
-        (list.has_command, list.redirection) = (false, None);
+        (list.has_command, list.redirection, list.last_word) = (false, None, "");
         list.is_continued =
             matches!(operator, "|" | "|&" | "&&" | "||") || (operator == "\n" && list.is_continued);
     }
@@ -210,9 +230,23 @@ impl<'a> Lexer<'a> {
             match next {
                 '`' if closer == Some('`') => return,
                 '<' | '>' if self.rest()[1..].starts_with('(') => self.substitution(2, ')'),
-                // An array, or an extended glob.
-                '(' if self.text[start..self.at].ends_with(['=', '@', '?', '*', '+']) => {
-                    self.balanced('(', ')')
+                // An array or a glob, unless it is the `()` of a function.
+                '(' if self.at > start
+                    && (self.text[..self.at].ends_with('=')
+                        || !self.rest()[1..].trim_start().starts_with(')'))
+                    && !KEYWORDS.contains(&&self.text[start..self.at]) =>
+                {
+                    self.balanced('(', ')');
+                }
+                // A subscript can hold arithmetic.
+                '[' if is_name(&self.text[start..self.at])
+                    && self
+                        .rest()
+                        .split_whitespace()
+                        .next()
+                        .is_some_and(|word| word.contains("]=")) =>
+                {
+                    self.balanced('[', ']')
                 }
                 ' ' | '\t' | '\r' | '\n' | ';' | '&' | '|' | '<' | '>' | '(' | ')' => return,
                 '\'' | '"' => self.quoted(0, next),
@@ -238,6 +272,7 @@ impl<'a> Lexer<'a> {
                 match self.rest().chars().next() {
                     Some('(') => self.balanced('(', ')'),
                     Some('{') => self.balanced('{', '}'),
+                    Some('[') if self.rest().contains(']') => self.balanced('[', ']'),
                     Some('?' | '$' | '!' | '#' | '@' | '*' | '-') => self.at += 1,
                     _ => self.at += word::name_length(self.rest()),
                 }
@@ -296,6 +331,13 @@ impl<'a> Lexer<'a> {
 }
 
 impl<'a> List<'a> {
+    /// After something in brackets, the body of a short `for` or `if` may follow at once.
+    fn take_group(&mut self) {
+        let may_begin_body = self.blocks.last() == Some(&"do")
+            || (matches!(self.last_word, "[[" | "if" | "while") && !self.blocks.is_empty());
+        (self.is_continued, self.has_command, self.last_word) = (false, !may_begin_body, "()");
+    }
+
     fn take_word(&mut self, word: &'a str) -> Role {
         self.is_continued = false;
         if let Some(redirection) = self.redirection.take() {
@@ -311,7 +353,7 @@ impl<'a> List<'a> {
             (self.in_pattern, self.has_command) = (true, false);
             return Role::Keyword;
         }
-        if open == Some(word) && (!self.has_command || word == "}") {
+        if open == Some(word) && word != "do" && (!self.has_command || word == "}") {
             self.blocks.pop();
             (self.in_pattern, self.has_command) = (false, true);
             return Role::Keyword;
@@ -321,12 +363,25 @@ impl<'a> List<'a> {
             self.has_command &= last_word != "function";
             return Role::Argument;
         }
-        if word.split_once('=').is_some_and(|(name, _)| is_name(name.trim_end_matches('+'))) {
+        match (open, word) {
+            (Some("do"), "do") => {
+                self.blocks.splice(self.blocks.len() - 1.., ["done"]).for_each(drop)
+            }
+            // The short forms end with their one command, or their braces.
+            (Some("do"), _) => drop(self.blocks.pop()),
+            (Some("fi" | "done"), "{") if last_word == "()" => drop(self.blocks.pop()),
+            _ => {}
+        }
+        if word
+            .split_once('=')
+            .is_some_and(|(name, _)| is_name(name.split(['+', '[']).next().unwrap_or(name)))
+        {
             return Role::Assignment;
         }
         match word {
             "if" => self.blocks.push("fi"),
-            "for" | "select" | "while" | "until" => self.blocks.push("done"),
+            "for" | "select" => self.blocks.push("do"),
+            "while" | "until" => self.blocks.push("done"),
             "case" => self.blocks.extend(["esac", "in"]),
             "{" => self.blocks.push("}"),
             "then" | "elif" | "else" | "do" | "!" | "time" | "function" => {}
@@ -388,6 +443,18 @@ mod tests {
             "for ((i=0;i<2;i++)); do a; done",
             "[[ a < b && ( c ) ]]",
             "while a; do b; done <f",
+            "sleep 0 &|",
+            "a[1<<1]=3; echo $[1<<2]",
+            "for i in 1 2; echo $i",
+            "for i (1 2) echo $i",
+            "if [[ -d . ]] { echo y }",
+            "echo (#i)FOO",
+            "for ((i=0;i<2;i++)) { echo $i; }",
+            "if [[ a ]]; then { b; }; fi",
+            "if(a);then b;fi",
+            "a=()",
+            "for i in 1\ndo a\ndone",
+            "f () (a)",
         ] {
             assert_eq!(parse(text).unfinished, None, "{text:?}");
         }
@@ -406,6 +473,8 @@ mod tests {
             ("a \\", Continued),
             ("if a; then", Block),
             ("f() {", Block),
+            ("for i in 1 2", Block),
+            ("for i in 1; do a", Block),
             ("echo $(a", Block),
             ("(a", Block),
             ("case x in a) b", Block),
@@ -416,11 +485,11 @@ mod tests {
 
     #[test]
     fn commands_are_found_in_every_position() {
-        let text = "A=1 2>f one x | two && if three; then echo \"$(four y)\"; fi # five";
+        let text = "A=1 2>f one x | two && if three; then echo \"$(four y)\"; fi; [[ a =~ ^(b|c)$ && d ]] *.(e|f) # five";
         let commands = parse(text).tokens.into_iter().filter(|token| token.role == Role::Command);
         assert_eq!(
             commands.map(|token| &text[token.range]).collect::<Vec<_>>(),
-            ["one", "two", "three", "echo", "four"]
+            ["one", "two", "three", "echo", "four", "[["]
         );
     }
 

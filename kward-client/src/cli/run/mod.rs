@@ -1,7 +1,9 @@
+mod forward;
 mod inline;
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal};
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,15 +11,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::{Context, bail};
 use clap::{ArgGroup, ColorChoice};
 use kward_proto::config::ConfigFile;
-use kward_proto::ids::JobId;
+use kward_proto::job::Waiting;
 use kward_proto::paths::Paths;
-use kward_proto::request::{Follow, Input, Logs, Program, Reply, Request, Run};
+use kward_proto::request::{Follow, Logs, Program, Reply, Request, Run};
 use kward_proto::screen::Size;
 use kward_proto::signals::Signals;
+use kward_proto::text::printable;
 use nix::sys::signal::Signal;
-use nix::unistd::{getpgrp, tcgetpgrp};
 
-use super::input::each_piece_of_stdin;
 use super::logs::Printer;
 use super::warn;
 use crate::connection::{Connection, unexpected};
@@ -55,14 +56,6 @@ pub struct Arguments {
     argv: Vec<OsString>,
 }
 
-/// Where the job's input comes from.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Source {
-    Nowhere,
-    Keys,
-    Pipe,
-}
-
 enum View {
     Screen(Box<Inline>),
     Lines(Printer),
@@ -81,14 +74,9 @@ pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
         Some(line) => Program::Line(line),
         None => Program::Argv(argv),
     };
-    let source = match () {
-        () if detach || shell => Source::Nowhere,
-        () if !io::stdin().is_terminal() => Source::Pipe,
-        // Reading the terminal from the background would suspend this process.
-        () if tcgetpgrp(io::stdin()).is_ok_and(|group| group != getpgrp()) => Source::Nowhere,
-        () => Source::Keys,
-    };
-    let shows_screen = !detach && !shell && io::stdout().is_terminal();
+    let takes_input = !detach && !shell;
+    let piped_input = takes_input && !io::stdin().is_terminal();
+    let shows_screen = takes_input && io::stdout().is_terminal();
     let follows_window = shows_screen && size.is_none();
     let size = size.or_else(|| shows_screen.then(outer::size));
     let run = Run {
@@ -96,7 +84,7 @@ pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
         tab: tab.as_deref().map(Into::into),
         program,
         size,
-        piped_input: source == Source::Pipe,
+        piped_input,
         is_followed: !detach,
     };
 
@@ -111,24 +99,60 @@ pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
     }
     let follow = if shows_screen { Follow::Screen } else { Follow::AllLines };
     daemon.send(&Request::Logs(Logs { job, last: None, follow }))?;
-    let _keys = (source == Source::Keys).then(|| QuietKeys::enable(shows_screen)).transpose()?;
+    // Reading the terminal from the background would suspend this process.
+    let terminal = File::options()
+        .read(true)
+        .write(true)
+        .open("/dev/tty")
+        .ok()
+        .filter(|terminal| takes_input && outer::is_in_foreground(terminal));
+    let is_alone = shows_screen && !piped_input && terminal.is_some();
     let is_full_screen = Arc::new(AtomicBool::new(false));
+    let mut quiet_keys = terminal
+        .as_ref()
+        .filter(|_| is_alone)
+        .map(|terminal| QuietKeys::enable(terminal, true))
+        .transpose()?;
     let mut view = match shows_screen {
-        true => View::Screen(Box::new(Inline::new(source == Source::Keys, is_full_screen.clone()))),
+        true => View::Screen(Box::new(Inline::new(terminal.is_some(), is_full_screen.clone()))),
         false => View::Lines(Printer::new(ColorChoice::Auto)),
     };
-    let own_paths = paths.clone();
-    // A failure to forward shows as the job's end, or as the loss of the main connection.
-    std::thread::spawn(move || forward_input(source, job, &own_paths, &is_full_screen));
+    if piped_input {
+        forward::pipe(job, paths);
+    }
+    match &terminal {
+        Some(_) if is_alone => forward::all_keys(job, paths, is_full_screen.clone()),
+        Some(terminal) => forward::unclaimed_keys(job, paths, terminal.try_clone()?),
+        None => {}
+    }
+    let mut waiting = None;
 
     loop {
         while let Some(reply) = daemon.decode()? {
-            if let Some(exit_code) = view.take(reply)? {
+            if let Reply::Asks(now, prompt) = &reply {
+                // Piped lines come only once they are whole, so the question would go unseen.
+                if let Some(mut terminal) = terminal.as_ref().filter(|_| !shows_screen) {
+                    let unechoed_enter = if waiting == Some(Waiting::Password) { "\n" } else { "" };
+                    _ = write!(terminal, "{unechoed_enter}{}", printable(prompt));
+                }
+                waiting = *now;
+            } else if let Some(exit_code) = view.take(reply)? {
                 return Ok(exit_code);
             }
         }
         if let View::Screen(inline) = &mut view {
             inline.draw()?;
+        }
+        // In a pipeline, the terminal's modes are left alone unless the job needs them changed.
+        let needs_quiet = is_alone
+            || is_full_screen.load(Ordering::Relaxed)
+            || waiting.is_some_and(|waiting| shows_screen || waiting == Waiting::Password);
+        if needs_quiet != quiet_keys.is_some() {
+            quiet_keys = terminal
+                .as_ref()
+                .filter(|_| needs_quiet)
+                .map(|terminal| QuietKeys::enable(terminal, false))
+                .transpose()?;
         }
         let [has_reply, _] = outer::wait([daemon.as_fd(), signals.as_fd()], None)?;
         if has_reply {
@@ -170,27 +194,4 @@ impl View {
         }
         Ok(None)
     }
-}
-
-/// Has a connection to itself, so that a job that does not read holds up nothing else.
-fn forward_input(
-    source: Source,
-    job: JobId,
-    paths: &Paths,
-    is_full_screen: &AtomicBool,
-) -> anyhow::Result<()> {
-    if source == Source::Nowhere {
-        return Ok(());
-    }
-    let mut daemon = Connection::open(paths)?;
-    let input = |bytes: &[u8]| Request::Input(Input { job, bytes: bytes.into() });
-    if source == Source::Pipe {
-        daemon.send(&Request::Pipe(job))?;
-        return each_piece_of_stdin(|bytes| daemon.send(&input(bytes)));
-    }
-    each_piece_of_stdin(|keys| {
-        // In an editor or a pager, Ctrl+C is an ordinary key.
-        let stops = keys.contains(&0x03) && !is_full_screen.load(Ordering::Relaxed);
-        daemon.ask(&if stops { Request::Stop(vec![job]) } else { input(keys) }).map(drop)
-    })
 }

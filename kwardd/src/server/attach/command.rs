@@ -64,12 +64,25 @@ impl Session {
         let tab = &self.tab;
         if launch == Launch::Shell {
             let expanded = tab.shell.inventory().await.expand(&line);
-            match expanded.line.trim() {
-                "clear" | "\\clear" => {
+            match expanded
+                .line
+                .trim()
+                .trim_start_matches('\\')
+                .split_whitespace()
+                .collect::<Vec<_>>()[..]
+            {
+                ["clear"] => {
                     tab.clear();
                     return Ok(());
                 }
-                "" | "capture" | "pty" => bail!("write a command after {}", line.trim()),
+                ["exit" | "logout", ref status @ ..]
+                    if status.iter().all(|status| status.parse::<u32>().is_ok()) =>
+                {
+                    tab.moved_on();
+                    tab.set_mode(Mode::Chat);
+                    return Ok(());
+                }
+                [] | ["capture" | "pty"] => bail!("write a command after {}", line.trim()),
                 _ if expanded.is_capture => launch = Launch::ShellCapture,
                 _ => {}
             }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::time::Duration;
 
-use kward_proto::job::Privacy;
+use kward_proto::job::{Privacy, Waiting};
 use kward_proto::request::{Follow, Logs, Reply};
 use kward_proto::screen::{Screen, ScreenUpdate};
 use tokio::time::{Instant, sleep_until, timeout_at};
@@ -20,8 +20,9 @@ use preview::Preview;
 
 pub const WITHHELD: &str = "output that followed typing is private, and was withheld";
 
-/// How long a line stays on the screen before a follower gets it, in case it is redrawn at once.
-const PREVIEW_AFTER: Duration = Duration::from_millis(40);
+/// How long a line stays on the screen before a follower gets it, in case it is redrawn. Progress
+/// displays redraw about ten times a second.
+const PREVIEW_AFTER: Duration = Duration::from_millis(150);
 
 struct Stream<'a> {
     job: &'a Job,
@@ -31,6 +32,8 @@ struct Stream<'a> {
     preview: Preview,
     wanted: Range<u64>,
     is_mid_line: bool,
+    /// What the client has been told that the job waits for.
+    waiting: Option<Waiting>,
     /// The client shows the job's screen below the lines.
     shows_screen: bool,
 }
@@ -38,11 +41,7 @@ struct Stream<'a> {
 pub async fn handle(logs: Logs, daemon: &Daemon, client: &mut Connection) -> anyhow::Result<Reply> {
     let job = daemon.any_job(logs.job).await?;
     let _awaiting = (logs.follow != Follow::No).then(|| job.awaited.clone());
-    let total = {
-        let mut output = job.output.borrow_mut();
-        output.public_screen_lines(false).matches('\n').count() as u64
-            + output.public_ring().kept().end
-    };
+    let total = job.output.borrow_mut().public_line_count(false);
     let first = logs.last.map_or(0, |last| total.saturating_sub(last));
     let wanted =
         first..if logs.follow == Follow::No && job.is_running() { total } else { u64::MAX };
@@ -55,6 +54,7 @@ pub async fn handle(logs: Logs, daemon: &Daemon, client: &mut Connection) -> any
         preview: Preview::default(),
         wanted,
         is_mid_line: false,
+        waiting: None,
         shows_screen: false,
     };
     match logs.follow {
@@ -62,7 +62,7 @@ pub async fn handle(logs: Logs, daemon: &Daemon, client: &mut Connection) -> any
         Follow::Screen | Follow::Lines | Follow::AllLines => stream.follow_lines().await?,
         Follow::No => {}
     }
-    stream.send_all(false).await?;
+    stream.send_all(false, u64::MAX).await?;
 
     if job.policy.is_logged && !job.is_running() {
         daemon.logs.flushed().await;
@@ -80,20 +80,42 @@ impl Stream<'_> {
     async fn follow_lines(&mut self) -> anyhow::Result<()> {
         let job = self.job;
         let mut preview_at = Some(Instant::now() + PREVIEW_AFTER);
+        // The lines that were there one interval ago.
+        let mut aged = job.output.borrow_mut().public_line_count(true);
         while job.is_running() {
             // Made first, so that no news is missed while the client is written to.
             let news = job.news.notified();
-            match preview_at.take_if(|at| *at <= Instant::now()) {
-                Some(_) => self.send_all(true).await?,
-                None => self.catch_up().await?,
+            if preview_at.take_if(|at| *at <= Instant::now()).is_some() {
+                let now = job.output.borrow_mut().public_line_count(true);
+                self.send_all(true, aged).await?;
+                preview_at = (std::mem::replace(&mut aged, now) < now)
+                    .then(|| Instant::now() + PREVIEW_AFTER);
+            } else {
+                self.catch_up().await?;
+            }
+            if self.pipe.is_some() {
+                self.send_question().await?;
             }
             match preview_at {
                 Some(at) => _ = self.client.unless_gone(timeout_at(at, news)).await?,
                 None => {
                     self.client.unless_gone(news).await?;
-                    preview_at = Some(Instant::now() + PREVIEW_AFTER);
+                    preview_at = Some(Instant::now());
                 }
             }
+        }
+        Ok(())
+    }
+
+    async fn send_question(&mut self) -> anyhow::Result<()> {
+        let waiting = self.job.waiting();
+        if std::mem::replace(&mut self.waiting, waiting) != waiting {
+            if !self.shows_screen {
+                // What explains the question comes before it.
+                self.send_all(true, u64::MAX).await?;
+            }
+            let prompt = waiting.and_then(|_| self.job.output.borrow_mut().unfinished_row());
+            self.client.send(&Reply::Asks(waiting, prompt.unwrap_or_default())).await?;
         }
         Ok(())
     }
@@ -122,6 +144,7 @@ impl Stream<'_> {
             {
                 self.client.send(&reply).await?;
             }
+            self.send_question().await?;
             self.client.unless_gone(news).await?;
         }
         for alert in alerts.take() {
@@ -165,17 +188,23 @@ impl Stream<'_> {
         Ok(())
     }
 
-    /// Sends what has left the screen, and then the lines on it.
-    async fn send_all(&mut self, completed_only: bool) -> anyhow::Result<()> {
+    /// Sends what has left the screen, and then the lines on it that are before line `end`.
+    async fn send_all(&mut self, completed_only: bool, end: u64) -> anyhow::Result<()> {
         loop {
             self.catch_up().await?;
-            let (lines, first_line) = {
+            let (lines, first_line, has_scrolled) = {
                 let mut output = self.job.output.borrow_mut();
-                (output.public_screen_lines(completed_only), output.public_ring().kept().end)
+                let before = output.scrolled_bytes;
+                (
+                    output.public_screen_lines(completed_only),
+                    output.public_ring().kept().end,
+                    output.scrolled_bytes != before,
+                )
             };
-            // Looking at the screen passes on the lines that a flood has left above it.
-            if self.reader.at.line >= first_line.min(self.wanted.end) {
-                let new = self.preview.extend(&self.within_wanted(lines.into(), first_line));
+            // Looking at the screen passes on what a flood has left above it, and that comes first.
+            if !has_scrolled || self.reader.at.line >= self.wanted.end {
+                let aged = &lines[..line_offset(lines.as_bytes(), end.saturating_sub(first_line))];
+                let new = self.preview.extend(&self.within_wanted(aged.into(), first_line));
                 return self.send(new).await;
             }
         }
