@@ -38,11 +38,14 @@ pub fn measure(subjects: &[Subject], files: &Path, rounds: usize) {
             let (mut rates, mut cpu): (Samples, Samples) =
                 (vec![Vec::new(); runs.len()], vec![Vec::new(); runs.len()]);
             // Taking turns spreads the machine's slow moments over all subjects.
-            for round in 0..rounds {
+            for round in 0..rounds * 2 {
                 for (column, run) in runs.iter_mut().enumerate() {
-                    // The slowest peers would take most of the time, for figures that are not close.
+                    // The peers would take most of the time, for figures that are not close.
                     if round < 3
-                        || !matches!(run.session.subject, Subject::Zellij | Subject::Screen)
+                        || !matches!(
+                            run.session.subject,
+                            Subject::Tmux | Subject::Zellij | Subject::Screen
+                        )
                     {
                         let (time, cpu_time) = run.flood(&files.join(index.to_string()));
                         rates[column].push(MB / time.as_secs_f64());

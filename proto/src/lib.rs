@@ -1,6 +1,7 @@
 //! What Kward's client and daemon agree on: messages, framing, paths, config and styled text.
 
 pub mod ansi;
+pub mod bulk;
 pub mod codec;
 pub mod config;
 pub mod ids;
@@ -13,7 +14,6 @@ pub mod request;
 pub mod screen;
 pub mod session;
 pub mod signals;
-pub mod strip;
 pub mod style;
 pub mod syntax;
 pub mod tab;

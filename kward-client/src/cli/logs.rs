@@ -2,10 +2,10 @@ use std::io::{self, IsTerminal};
 
 use clap::ColorChoice;
 use kward_proto::ansi::ESC;
+use kward_proto::bulk::strip;
 use kward_proto::ids::JobId;
 use kward_proto::paths::Paths;
 use kward_proto::request::{Follow, Logs, Reply, Request};
-use kward_proto::strip::strip;
 
 use crate::connection::Connection;
 

@@ -23,6 +23,8 @@ const READ_SIZE: usize = 4096;
 const MAX_FINAL_OUTPUT: usize = 256 << 10;
 /// A shorter read is an echo or a prompt, with nothing behind it.
 const FLOOD_READ: usize = 512;
+/// What a flood may read before keys and other jobs get their turn.
+const READS_PER_TURN: usize = 4;
 
 nix::ioctl_write_ptr_bad!(set_window_size, libc::TIOCSWINSZ, libc::winsize);
 
@@ -51,7 +53,14 @@ impl Pty {
         let Ok(mut ready) = self.master.readable().await else {
             return std::future::pending().await;
         };
-        let count = self.read_once(&mut receive);
+        let mut count = self.read_once(&mut receive);
+        let is_flood = count >= FLOOD_READ;
+        // A read waits for what the kernel is still delivering, which costs less than a wake-up for it.
+        for _ in 1..READS_PER_TURN {
+            if count >= FLOOD_READ {
+                count = self.read_once(&mut receive);
+            }
+        }
         if count == 0 && ready.ready().is_read_closed() {
             // A closed terminal stays ready for ever, with nothing to read.
             return std::future::pending().await;
@@ -60,7 +69,7 @@ impl Pty {
         if count < READ_SIZE {
             ready.clear_ready();
         }
-        count >= FLOOD_READ
+        is_flood
     }
 
     /// Passes on all that was written before now. The kernel delivers it before it reports none.

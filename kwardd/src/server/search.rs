@@ -7,10 +7,10 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use kward_proto::ansi::ESC;
+use kward_proto::bulk::strip;
 use kward_proto::ids::JobId;
 use kward_proto::job::Privacy;
 use kward_proto::request::{Reply, Search};
-use kward_proto::strip::strip;
 use regex::bytes::{Regex, RegexBuilder};
 use tokio::sync::mpsc;
 

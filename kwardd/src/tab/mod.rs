@@ -224,6 +224,7 @@ impl Tab {
 
     pub fn output_changed(&self, job: JobId) {
         for viewer in self.viewers.borrow().iter() {
+            viewer.reads.update(|reads| reads + 1);
             if viewer.changed_output.borrow_mut().insert(job) {
                 viewer.output.notify_one();
             }

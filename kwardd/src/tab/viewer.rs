@@ -18,6 +18,8 @@ pub struct Viewer {
     pub has_focus: Cell<bool>,
     pub changed_cards: RefCell<BTreeSet<JobId>>,
     pub changed_output: RefCell<BTreeSet<JobId>>,
+    /// Counts reads of output in the tabs that it has shown.
+    pub reads: Cell<u64>,
     pub alerts: RefCell<Vec<Alert>>,
     pub unread: RefCell<String>,
     pub messages: RefCell<Vec<Update>>,
@@ -42,6 +44,7 @@ impl Viewer {
             has_focus: Cell::new(true),
             changed_cards: RefCell::default(),
             changed_output: RefCell::default(),
+            reads: Cell::new(0),
             alerts: RefCell::default(),
             unread: RefCell::default(),
             messages: RefCell::default(),

@@ -2,6 +2,7 @@
 //! the last screenful when someone looks.
 
 use kward_proto::ansi::{self, Token};
+use kward_proto::bulk;
 use kward_proto::style::{Color, Style};
 
 use super::emulator::Emulator;
@@ -129,7 +130,10 @@ fn scan(input: &[u8], pen_before: Style) -> Result<Line, Scan> {
             Token::Text(_) | Token::Control(b'\t') => {}
             Token::Control(b'\r') => break,
             Token::Csi(csi) => match (csi.action, csi.body) {
-                (b'm', b"" | b"0" | b"00") => (pen, unparsed) = (Style::default(), None),
+                (b'm', b"" | b"0" | b"00") => {
+                    (pen, unparsed) = (Style::default(), None);
+                    at += bulk::colored_prefix(&window[at + length..]);
+                }
                 (b'm', _) if csi.is_standard() => unparsed = unparsed.or(Some(at)),
                 (b'K', b"" | b"0") => {
                     catch_up(&mut pen, unparsed.take(), at)?;

@@ -97,7 +97,8 @@ impl Session {
                 return Ok("the last tab was closed".into());
             }
             if has_output && !is_urgent {
-                frame_at = self.pacer.delay(self.mirror.is_mid_update(&self.tab));
+                frame_at =
+                    self.pacer.delay(viewer.reads.get(), self.mirror.is_mid_update(&self.tab));
                 is_urgent = frame_at.is_none();
             }
             // Nothing is queued behind a slow client: it gets the state of the moment it catches up.

@@ -129,7 +129,7 @@ impl Stream<'_> {
         while job.is_running() {
             let news = job.news.notified();
             self.catch_up().await?;
-            let delay = pacer.delay(job.output.borrow().is_mid_update());
+            let delay = pacer.delay(0, job.output.borrow().is_mid_update());
             if let Some(until) = delay {
                 self.client.unless_gone(sleep_until(until)).await?;
                 continue;

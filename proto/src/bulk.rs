@@ -1,4 +1,5 @@
-//! Takes the sequences out of styled text in bulk, for `kward logs` and `kward search`.
+//! Text with many colours, 64 bytes at a time. Going from one sequence to the next costs a
+//! mispredicted branch for each, which is most of the time that such text takes.
 
 use wide::u8x16;
 
@@ -35,19 +36,18 @@ pub fn strip(bytes: &[u8], keep_color: bool, out: &mut Vec<u8>) -> usize {
 }
 
 /// Takes out SGR sequences a block at a time, for as long as every block has some and nothing else.
-/// With a colour for each word, this is four times as quick as going from one to the next.
 fn strip_dense(bytes: &[u8], out: &mut Vec<u8>) -> usize {
     let mut used = 0;
     // Twice a block, so that any run in the first can be copied as a whole block.
     while let Some(window) = bytes[used..].first_chunk::<{ 2 * BLOCK }>() {
-        let [escapes, brackets, ends] = [ESC, b'[', b'm'].map(|byte| positions(window, byte));
-        // Adding a bit at each ESC sends a carry up to the next `m`, and flips the bits on its way.
-        let (sum, is_cut) = (!ends).overflowing_add(escapes);
+        let [escapes, brackets, ends] = [ESC, b'[', b'm']
+            .map(|byte| positions(window, |lane| lane.simd_eq(u8x16::splat(byte))));
+        let (sequences, is_cut) = spans(escapes, ends);
         let length = if is_cut { escapes.ilog2() as usize } else { BLOCK };
         if escapes == 0 || length == 0 || (escapes << 1) & !brackets != 0 {
             break;
         }
-        let mut text = !((sum ^ !ends) | escapes);
+        let mut text = !sequences;
         let (mut kept, mut count) = ([0; 2 * BLOCK], 0);
         while text != 0 {
             let start = text.trailing_zeros() as usize;
@@ -61,18 +61,81 @@ fn strip_dense(bytes: &[u8], out: &mut Vec<u8>) -> usize {
     used
 }
 
-/// A bit for each place in the first block that holds `byte`.
+/// The length of a start of `bytes` that holds only text and SGR sequences, and ends in a reset of
+/// the style. It need not be the longest, and may be 0.
 #[inline]
-fn positions(window: &[u8; 2 * BLOCK], byte: u8) -> u64 {
-    let lanes = window.as_chunks::<16>().0[..BLOCK / 16].iter();
-    let masks = lanes
-        .map(|lane| u64::from(u8x16::from_array(*lane).simd_eq(u8x16::splat(byte)).to_bitmask()));
+pub fn colored_prefix(bytes: &[u8]) -> usize {
+    let mut used = 0;
+    while let Some(block) = bytes[used..].first_chunk::<BLOCK>() {
+        let within = |low: u8, high: u8| {
+            positions(block, |lane| {
+                lane.max(u8x16::splat(low)).min(u8x16::splat(high)).simd_eq(lane)
+            })
+        };
+        let [escapes, brackets, zeros, ends, deletes] =
+            [ESC, b'[', b'0', b'm', 0x7f].map(|byte| within(byte, byte));
+        let (openers, (sequences, _)) = (escapes << 1, spans(escapes, ends));
+        let odd_in_sequence = (sequences & !(escapes | openers | ends | within(b'0', b';')))
+            | (openers & !brackets)
+            | (escapes & sequences << 1 & !(ends << 1));
+        let first_odd = (odd_in_sequence | (within(0, 0x1f) & !escapes) | deletes).trailing_zeros();
+        let resets = ends
+            & (openers << 1 | (openers << 1 & zeros) << 1)
+            & !u64::MAX.unbounded_shl(first_odd);
+        let Some(last) = resets.checked_ilog2() else { break };
+        used += last as usize + 1;
+        if first_odd < u64::BITS {
+            break;
+        }
+    }
+    used
+}
+
+/// The places from each ESC through the next `m`, and whether the last of them runs past the block.
+#[inline]
+fn spans(escapes: u64, ends: u64) -> (u64, bool) {
+    // Adding a bit at each ESC sends a carry up to the next `m`, and flips the bits on its way.
+    let (sum, is_cut) = (!ends).overflowing_add(escapes);
+    ((sum ^ !ends) | escapes, is_cut)
+}
+
+/// A bit for each place in the first block that passes `test`.
+#[inline(always)]
+fn positions<const N: usize>(bytes: &[u8; N], test: impl Fn(u8x16) -> u8x16) -> u64 {
+    let lanes = bytes.as_chunks::<16>().0[..BLOCK / 16].iter();
+    let masks = lanes.map(|lane| u64::from(test(u8x16::from_array(*lane)).to_bitmask()));
     masks.enumerate().fold(0, |all, (index, mask)| all | mask << (index * 16))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_colored_prefix_stops_before_anything_else() {
+        let word = "\x1b[38;5;9mmore\x1b[0m \x1b[1m日[0m\x1b[m";
+        for odd in [
+            "\r",
+            "\x7f",
+            "\x1b[K",
+            "\x1b[?1m",
+            "\x1b(m",
+            "\x1b[1\x1b[m",
+            "\x1b\x1b[m",
+            "\x1b[1;[m",
+            "\x1b[1\nm",
+        ] {
+            for count in 0..12 {
+                let before = " ".repeat(count) + &word.repeat(count);
+                let length = colored_prefix(format!("{before}{odd}{}", word.repeat(9)).as_bytes());
+                assert_eq!(
+                    length,
+                    if count == 0 { 0 } else { before.len() },
+                    "{odd:?} after {count}"
+                );
+            }
+        }
+    }
 
     #[test]
     fn it_agrees_with_the_tokenizer_however_the_text_is_cut() {
