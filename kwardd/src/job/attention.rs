@@ -126,7 +126,7 @@ async fn run_hook(
         loop {
             tokio::select! {
                 code = process.exit.code() => return code,
-                _ = process.pty.read(|_unwanted| ()) => {}
+                _ = process.pty.read(1, |_unwanted| ()) => {}
             }
         }
     };

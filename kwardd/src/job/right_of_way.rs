@@ -1,4 +1,4 @@
-//! Floods give way for a moment after a key, so that the programs on its path get the cores.
+//! How floods share the worker with keys and with each other.
 
 use std::cell::Cell;
 use std::time::Duration;
@@ -10,25 +10,40 @@ use tokio::time::{Instant, sleep_until};
 const PAUSE: Duration = Duration::from_millis(1);
 /// However fast keys come, floods run for this long between pauses.
 const BETWEEN_PAUSES: Duration = Duration::from_millis(5);
+/// For this long after a key, another is likely.
+const TYPING: Duration = Duration::from_secs(1);
+/// A read waits for what the kernel is still delivering, which costs less than a wake-up for it.
+const READS_WHEN_ALONE: usize = 4;
 
 #[derive(Default)]
-pub struct RightOfWay(Cell<Option<(JobId, Instant)>>);
+pub struct RightOfWay {
+    /// The job that was last typed into, and when the pause for it ends.
+    key: Cell<Option<(JobId, Instant)>>,
+    last_flood: Cell<Option<JobId>>,
+}
 
 impl RightOfWay {
     /// A key has been typed into the job.
     pub fn claim(&self, job: JobId) {
         let now = Instant::now();
-        if self.0.get().is_none_or(|(_, until)| now > until + BETWEEN_PAUSES) {
-            self.0.set(Some((job, now + PAUSE)));
+        if self.key.get().is_none_or(|(_, until)| now > until + BETWEEN_PAUSES) {
+            self.key.set(Some((job, now + PAUSE)));
         }
     }
 
-    /// For a job in a flood, between its turns.
-    pub async fn give_way(&self, job: JobId) {
-        if let Some((_, until)) =
-            self.0.get().filter(|(typed_into, until)| *typed_into != job && Instant::now() < *until)
+    /// For a job in a flood, between its turns. After a key it pauses, so that the programs on the
+    /// key's path get the cores. Returns how many reads its next turn may have.
+    pub async fn give_way(&self, job: JobId) -> usize {
+        let is_alone = self.last_flood.replace(Some(job)) == Some(job);
+        match self
+            .key
+            .get()
+            .filter(|(typed_into, until)| *typed_into != job && until.elapsed() < TYPING)
         {
-            sleep_until(until).await;
+            Some((_, until)) if Instant::now() < until => sleep_until(until).await,
+            None if is_alone => return READS_WHEN_ALONE,
+            _ => {}
         }
+        1
     }
 }

@@ -64,9 +64,10 @@ pub async fn until<T>(
         had_output.notify_one();
     };
     let read = async {
+        let mut max_reads = 1;
         loop {
-            if pty.read(&receive).await {
-                job.tab.daemon.right_of_way.give_way(job.id).await;
+            if pty.read(max_reads, &receive).await {
+                max_reads = job.tab.daemon.right_of_way.give_way(job.id).await;
             } else if job.policy.is_logged && pty.asks_for_password() {
                 job.look_for_prompt(pty, false);
             }

@@ -23,8 +23,6 @@ const READ_SIZE: usize = 4096;
 const MAX_FINAL_OUTPUT: usize = 256 << 10;
 /// A shorter read is an echo or a prompt, with nothing behind it.
 const FLOOD_READ: usize = 512;
-/// What a flood may read before keys and other jobs get their turn.
-const READS_PER_TURN: usize = 4;
 
 nix::ioctl_write_ptr_bad!(set_window_size, libc::TIOCSWINSZ, libc::winsize);
 
@@ -48,15 +46,14 @@ impl Pty {
         Ok(Self { pid, name, input, master: super::watch(master, Interest::READABLE)?, keeper })
     }
 
-    /// Waits for output, and passes on one turn's worth. Returns whether it is part of a flood.
-    pub async fn read(&self, mut receive: impl FnMut(&[u8])) -> bool {
+    /// Waits for output, and passes it on. Returns whether it is part of a flood.
+    pub async fn read(&self, max_reads: usize, mut receive: impl FnMut(&[u8])) -> bool {
         let Ok(mut ready) = self.master.readable().await else {
             return std::future::pending().await;
         };
         let mut count = self.read_once(&mut receive);
         let is_flood = count >= FLOOD_READ;
-        // A read waits for what the kernel is still delivering, which costs less than a wake-up for it.
-        for _ in 1..READS_PER_TURN {
+        for _ in 1..max_reads {
             if count >= FLOOD_READ {
                 count = self.read_once(&mut receive);
             }

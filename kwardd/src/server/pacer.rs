@@ -56,8 +56,10 @@ impl Pacer {
         if is_mid_update && now < give_up {
             return Some(give_up.min(now + Duration::from_millis(2)));
         }
+        // Nobody can read a flood, so it gets half the frames.
+        let cost = if reads - self.reads_at_frame < FLOOD_READS { FRAME } else { 2 * FRAME };
         (self.held_since, self.reads_at_frame) = (None, reads);
-        self.paid_until = self.paid_until.clamp(now, now + FRAME * BURST) + FRAME;
+        self.paid_until = self.paid_until.clamp(now, now + FRAME * BURST) + cost;
         None
     }
 

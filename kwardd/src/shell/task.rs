@@ -195,7 +195,7 @@ impl Task {
         let show = |bytes: &[u8]| show_in_background(tab, background, private_groups, pty, bytes);
         let read = async {
             loop {
-                pty.read(show).await;
+                pty.read(1, show).await;
             }
         };
         let outcome = tokio::select! {

@@ -25,6 +25,7 @@ use mirror::Mirror;
 const MAX_ANSWERS: usize = 256;
 /// How long a client gets to read why its session ends.
 const FAREWELL: Duration = Duration::from_millis(200);
+const SWEEP_DELAY: Duration = Duration::from_millis(200);
 
 struct Session {
     daemon: &'static Daemon,
@@ -71,13 +72,21 @@ pub async fn handle(
     };
     session.send_history();
     session.revive_shell();
-    daemon
-        .sweep_logs(&Profile::load(&session.origin, &session.tab.workspace, session.tab.id).config);
+    sweep_logs_soon(&session);
     client.outgoing.queue(&Reply::Done)?;
     let reason = session.serve(client).await.unwrap_or_else(|error| error.to_string());
     drop(session);
     _ = timeout(FAREWELL, client.send(&[Update::Closed(reason)].as_slice())).await;
     Ok(Reply::Done)
+}
+
+/// Logs also age while no job runs. Reading their folder can wait until the first picture is up.
+fn sweep_logs_soon(session: &Session) {
+    let (daemon, origin, tab) = (session.daemon, session.origin.clone(), session.tab.clone());
+    tokio::task::spawn_local(async move {
+        tokio::time::sleep(SWEEP_DELAY).await;
+        daemon.sweep_logs(&Profile::load(&origin, &tab.workspace, tab.id).config);
+    });
 }
 
 impl Session {
@@ -105,7 +114,9 @@ impl Session {
             if is_urgent {
                 (is_urgent, has_output, frame_at) = (false, false, None);
                 if let Some(end) = self.mirror.page_end(&self.tab) {
-                    self.tab.load_cards_before(end, viewer.size.get().rows.into()).await;
+                    self.tab
+                        .load_cards_before(end, u32::from(viewer.size.get().rows).div_ceil(2))
+                        .await;
                 }
                 let updates = self.updates();
                 if !updates.is_empty() {
