@@ -3,9 +3,15 @@
 //! `cargo bench` runs all of it. Words after `--` choose parts (see `PARTS`) and subjects
 //! (`bare`, `kward`, `tmux`, `zellij`, `screen`). It reads /proc, so it needs Linux.
 
+mod agent;
 mod cards;
 mod floods;
+#[path = "../../tests/e2e/harness/mcp.rs"]
+mod mcp;
 mod output;
+#[allow(dead_code, unused_imports, reason = "only the tests script failures")]
+#[path = "../../tests/e2e/harness/provider/mod.rs"]
+mod provider;
 #[path = "../../tests/e2e/harness/pty.rs"]
 mod pty;
 mod report;
@@ -17,7 +23,7 @@ mod window;
 use subject::Subject;
 
 const ROUNDS: usize = 7;
-const PARTS: [&str; 5] = ["output", "keys", "session", "shell", "cards"];
+const PARTS: [&str; 6] = ["output", "keys", "session", "shell", "cards", "agent"];
 
 fn main() {
     let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
@@ -67,5 +73,8 @@ fn main() {
     }
     if wants("cards") {
         cards::measure(files.path(), ROUNDS);
+    }
+    if wants("agent") {
+        agent::measure(files.path(), ROUNDS);
     }
 }

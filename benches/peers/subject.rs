@@ -195,6 +195,14 @@ impl Session {
         self.own_processes().map(|pid| sum_of("Pss:", format!("/proc/{pid}/smaps_rollup"))).sum()
     }
 
+    /// The most that any of its processes has had resident, in kB.
+    pub fn worker_peak_memory(&self) -> u64 {
+        self.own_processes()
+            .map(|pid| sum_of("VmHWM:", format!("/proc/{pid}/status")))
+            .max()
+            .unwrap_or(0)
+    }
+
     pub fn wake_ups(&self) -> u64 {
         let threads = self.own_processes().flat_map(|pid| {
             fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten()

@@ -6,7 +6,7 @@ mod cli;
 mod connection;
 mod editor;
 mod keymap;
-mod label;
+mod mcp;
 mod origin;
 mod outer;
 mod rows;

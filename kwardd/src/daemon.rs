@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, bail};
@@ -27,6 +27,7 @@ const MAX_HOOKS: usize = 4;
 
 pub struct Daemon {
     pub keeper: KeeperLink,
+    pub state_folder: PathBuf,
     pub logs: Logs,
     pub database: Database,
     /// The turns for running `notify.command`.
@@ -53,6 +54,7 @@ impl Daemon {
         let daemon: &'static Self = Box::leak(Box::new(Self {
             keeper,
             database,
+            state_folder: paths.state.clone(),
             hooks: Semaphore::new(MAX_HOOKS),
             logs: Logs::new(paths.state.join("logs"))?,
             job_ids: Counter::new(paths.state.join("last-job"), restored.last_job),
@@ -65,9 +67,11 @@ impl Daemon {
             right_of_way: RightOfWay::default(),
             is_stopping: Cell::new(false),
         }));
-        let mut unseen = restored.unseen;
+        let (mut unseen, mut conversations) = (restored.unseen, restored.conversations);
         for stored in &restored.tabs {
-            let tab = Rc::new(Tab::restored(daemon, stored.clone(), JobId(restored.last_job + 1)));
+            let saved = conversations.remove(&stored.id).unwrap_or_default();
+            let tab =
+                Rc::new(Tab::restored(daemon, stored.clone(), saved, JobId(restored.last_job + 1)));
             daemon.tabs.borrow_mut().push(tab.clone());
             tab.restore(unseen.extract_if(.., |job| job.info.tab == tab.id).collect());
         }
@@ -119,6 +123,18 @@ impl Daemon {
             }
         }
         self.job(id)
+    }
+
+    /// Reads the card or the entry from the store if it is not in memory.
+    pub async fn tab_of_card(&self, id: JobId) -> Option<Rc<Tab>> {
+        let has_it = |tab: &&Rc<Tab>| {
+            tab.cards().all.contains_key(&id) || tab.cards().entries.contains_key(&id)
+        };
+        if let Some(tab) = self.tabs.borrow().iter().find(has_it) {
+            return Some(tab.clone());
+        }
+        let (tab, page) = self.database.page_of(id).await?;
+        self.tab(&TabRef::Id(tab)).ok().inspect(|tab| tab.restore_page(page))
     }
 
     pub fn job(&self, id: JobId) -> anyhow::Result<Rc<Job>> {
@@ -235,6 +251,9 @@ impl Daemon {
         self.is_stopping.set(true);
         self.tabs_changed.send_replace(());
         self.running_jobs().iter().for_each(Job::interrupt);
+        for tab in self.tabs.clone().into_inner() {
+            tab.cancel_agents().await;
+        }
         self.database.save_tabs(self.stored_tabs());
         self.logs.flushed().await;
         self.database.checkpoint().await;

@@ -1,5 +1,6 @@
 //! Kward's daemon: a keeper that holds the processes, and a worker that does all else.
 
+mod agent;
 mod complete;
 mod daemon;
 mod job;

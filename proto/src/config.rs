@@ -7,6 +7,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use crate::agent::Switches;
+use crate::provider::{PROVIDERS, Provider, SETTINGS};
 
 type Unknown = BTreeMap<String, IgnoredAny>;
 
@@ -19,8 +23,24 @@ pub struct Config {
     pub logs: Logs,
     pub shell: Shell,
     pub notify: Notify,
+    pub provider: Option<String>,
+    pub model: Option<String>,
+    pub reasoning_effort: Option<String>,
+    pub agent: Agent,
+    pub auto: Auto,
+    /// Those whose names start with a provider's id. Reading the file takes out the unknown ones.
     #[serde(flatten)]
-    unknown: Unknown,
+    of_providers: BTreeMap<String, Value>,
+}
+
+impl Config {
+    /// Takes one of [`SETTINGS`].
+    pub fn of_provider(&self, provider: &Provider, setting: &str) -> Option<&str> {
+        provider
+            .ids
+            .iter()
+            .find_map(|id| self.of_providers.get(&format!("{id}_{setting}"))?.as_str())
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -77,6 +97,40 @@ impl Default for Logs {
 #[serde(default, expecting = "an object of shell settings")]
 pub struct Shell {
     pub path: Option<PathBuf>,
+    pub agent: ShellAgent,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, expecting = "an object of shell assistant settings")]
+pub struct ShellAgent {
+    pub provider: Option<String>,
+    pub model: Option<String>,
+    pub reasoning_effort: Option<String>,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, expecting = "an object of agent settings")]
+pub struct Agent {
+    pub mask_secrets: bool,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+impl Default for Agent {
+    fn default() -> Self {
+        Self { mask_secrets: true, unknown: Unknown::new() }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, expecting = "an object of switches")]
+pub struct Auto {
+    #[serde(flatten)]
+    pub switches: Switches,
     #[serde(flatten)]
     unknown: Unknown,
 }
@@ -97,7 +151,9 @@ pub struct ConfigFile {
     pub config: Config,
     /// Each names the file, the line and the cause.
     pub problems: Vec<String>,
-    path: PathBuf,
+    /// The first problem is such that the file's settings are not known.
+    pub is_broken: bool,
+    pub path: PathBuf,
     text: String,
 }
 
@@ -107,7 +163,7 @@ impl ConfigFile {
         match std::fs::read_to_string(path) {
             Ok(text) => file.parse(text),
             Err(error) if error.kind() == ErrorKind::NotFound => {}
-            Err(error) => file.problems.push(format!("{}: {error}", path.display())),
+            Err(error) => file.fail(format!("{}: {error}", path.display())),
         }
         file
     }
@@ -119,9 +175,32 @@ impl ConfigFile {
         self.problems.push(format!("{}:{line}: {cause}", self.path.display()));
     }
 
+    /// Saves one of the switches under `auto`, and leaves all other settings as they are.
+    pub fn save_switch(&self, key: &str, is_on: bool) -> std::io::Result<()> {
+        if self.is_broken {
+            return Err(std::io::Error::other(self.problems[0].clone()));
+        }
+        let mut settings = match self.json().trim() {
+            "" => Value::Null,
+            json => serde_json::from_str(json)?,
+        };
+        settings["auto"][key] = is_on.into();
+        self.path.parent().map_or(Ok(()), crate::paths::create_private_folder)?;
+        crate::replace::replace_file(&self.path, format!("{settings:#}\n").as_bytes())
+    }
+
+    fn json(&self) -> &str {
+        self.text.trim_start_matches('\u{feff}')
+    }
+
+    fn fail(&mut self, problem: String) {
+        self.problems.insert(0, problem);
+        self.is_broken = true;
+    }
+
     fn parse(&mut self, text: String) {
         self.text = text;
-        let json = self.text.trim_start_matches('\u{feff}');
+        let json = self.json();
         if json.trim().is_empty() {
             return;
         }
@@ -139,23 +218,43 @@ impl ConfigFile {
                     .chars()
                     .take(40)
                     .collect();
-                self.problems.push(format!(
+                self.fail(format!(
                     "{path}:{line}: {cause}, in `{text}`; using the default settings"
                 ));
             }
         }
-        let Config { unknown, jobs, logs, shell, notify, .. } = &mut self.config;
+        let Config { of_providers, jobs, logs, shell, notify, agent, auto, .. } = &mut self.config;
+        let is_known = |name: &str| {
+            let ids = PROVIDERS.iter().flat_map(|provider| provider.ids);
+            ids.filter_map(|id| name.strip_prefix(id)?.strip_prefix('_'))
+                .any(|rest| SETTINGS.contains(&rest))
+        };
+        let mut unknown: Unknown = of_providers
+            .extract_if(.., |name, _| !is_known(name))
+            .map(|(name, _)| (name, IgnoredAny))
+            .collect();
+        let not_text =
+            of_providers.iter().find(|(_, value)| !value.is_string() && !value.is_null());
+        let not_text = not_text.map(|(name, _)| name.clone());
         let sections = [
-            ("", unknown),
+            ("", &mut unknown),
             ("jobs.", &mut jobs.unknown),
             ("logs.", &mut logs.unknown),
             ("shell.", &mut shell.unknown),
+            ("shell.agent.", &mut shell.agent.unknown),
             ("notify.", &mut notify.unknown),
+            ("agent.", &mut agent.unknown),
+            ("auto.", &mut auto.unknown),
         ];
         for (section, names) in sections.map(|(section, names)| (section, std::mem::take(names))) {
             for name in names.keys().filter(|name| *name != "$schema") {
                 self.report(name, &format!("there is no setting \"{section}{name}\""));
             }
+        }
+        if let Some(name) = not_text {
+            self.report(&name, &format!("{name} must be text in quotes"));
+            self.problems.rotate_right(1);
+            self.is_broken = true;
         }
     }
 }

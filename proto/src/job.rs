@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use crate::agent::Sharing;
 use crate::ids::{JobId, TabId};
 use crate::paths::as_bytes;
 
@@ -15,6 +16,7 @@ pub enum Kind {
     Oneoff,
     Shell,
     Capture,
+    Agent,
     Card,
 }
 
@@ -48,7 +50,7 @@ pub enum Privacy {
 pub struct JobInfo {
     pub id: JobId,
     pub tab: TabId,
-    /// The id of its card's first run, and which run it is, counted from 1.
+    /// The id of its card, which is that of its first run or of the Run card that it was, and which run it is, counted from 1.
     pub card: JobId,
     pub run: u32,
     pub is_from_cli: bool,
@@ -68,6 +70,7 @@ pub struct JobInfo {
     pub waiting: Option<Waiting>,
     /// What Kward has to say about the job, such as that a limit was reached.
     pub notes: Vec<String>,
+    pub sharing: Sharing,
 }
 
 impl JobInfo {
@@ -90,6 +93,7 @@ impl JobInfo {
             privacy: Privacy::Public,
             waiting: None,
             notes: Vec::new(),
+            sharing: Sharing::default(),
         }
     }
 

@@ -2,7 +2,7 @@
 //! can name each other.
 
 /// Raised whenever the bytes of any message change.
-pub const PROTOCOL: u16 = 1;
+pub const PROTOCOL: u16 = 2;
 
 pub const LEN: usize = 32;
 const MAGIC: &[u8; 6] = b"KWARD\0";

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use serde::{Deserialize, Serialize};
 
+use crate::agent::Mcp;
 use crate::ids::{JobId, TabRef};
 use crate::job::{JobInfo, Origin, Waiting};
 use crate::screen::{Alert, ScreenUpdate, Size};
@@ -34,6 +35,7 @@ pub enum Request {
     Shutdown,
     /// Ends with status 1 if nothing is found.
     Search(Search),
+    Mcp(Mcp),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

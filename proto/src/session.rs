@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::agent::{AgentCommand, AgentState, Entry};
 use crate::ids::{JobId, TabId, TabRef};
 use crate::job::{JobInfo, Origin};
 use crate::screen::{Alert, Frame, Lines, OuterTerminal, Size};
@@ -77,6 +78,7 @@ pub enum Command {
     FetchScrollback(JobId),
     /// Asks for the newest jobs of all tabs.
     ListJobs,
+    Agent(AgentCommand),
 }
 
 /// Where in the tab bar a tab goes.
@@ -111,6 +113,8 @@ pub enum Launch {
     ShellCapture,
     Capture,
     Card,
+    /// By the shell assistant.
+    Agent,
 }
 
 /// From the daemon. Each frame holds a list of these, which the client applies as one.
@@ -145,6 +149,21 @@ pub enum Update {
     Attention(JobInfo),
     /// The card that the user has asked to be taken to.
     Shown(JobId),
+    Entry(JobId, Entry),
+    /// More of a reply's text.
+    Appended(JobId, String),
+    Agent(AgentState),
+    /// Exactly what would go to an agent, under a title.
+    Preview(String, String),
+    /// Choices for `/model`. The first list opens the picker, and a later one only fills it.
+    Models {
+        choices: Vec<String>,
+        is_first: bool,
+    },
+    /// For the prompt of this tab's shell.
+    Prepared(TabId, String),
+    /// An agent needs the user in a tab that nobody is looking at.
+    Called(TabId, String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::agent::AgentActivity;
 use crate::ids::{JobId, TabId};
 use crate::paths::as_bytes;
 
@@ -27,6 +28,7 @@ pub struct TabInfo {
     /// The job that has the keys.
     pub foreground: Option<JobId>,
     pub activity: Activity,
+    pub agent: AgentActivity,
 }
 
 /// Counts of a tab's jobs, for its mark in the tab bar.

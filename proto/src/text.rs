@@ -141,6 +141,36 @@ fn wrap_up_to(line: &str, cols: usize, max_rows: usize) -> Vec<Row> {
     rows
 }
 
+/// Breaks a line between words, and inside those that are longer than a row.
+pub fn wrap_words(line: &str, cols: usize) -> Vec<String> {
+    let characters: Vec<_> = spans(line)
+        .flat_map(|span| span.text.chars().map(move |character| (character, span)))
+        .collect();
+    let (mut rows, mut rest) = (Vec::new(), characters.as_slice());
+    loop {
+        let mut width = 0;
+        let overflow = rest.iter().position(|(character, _)| {
+            width += character.width().unwrap_or(0);
+            width > cols
+        });
+        let blank = overflow
+            .and_then(|at| rest[..=at].iter().rposition(|(character, _)| *character == ' '))
+            .filter(|at| *at > 0);
+        let (row, after) =
+            rest.split_at(blank.or(overflow.map(|at| at.max(1))).unwrap_or(rest.len()));
+        let mut writer = LineWriter::default();
+        for (character, span) in row {
+            writer.set(span.style, span.link);
+            writer.push(*character);
+        }
+        rows.push(writer.finish());
+        rest = &after[usize::from(blank.is_some())..];
+        if rest.is_empty() {
+            return rows;
+        }
+    }
+}
+
 /// Where a tab moves the cursor. It never passes the last column.
 pub fn next_tab_stop(col: usize, cols: usize) -> usize {
     ((col / TAB_WIDTH + 1) * TAB_WIDTH).min(cols.saturating_sub(1))
@@ -219,6 +249,14 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         _ => character,
     };
     text.chars().map(sign).collect()
+}
+
+/// Whether a command looks on the screen like what it is. Lines and tabs do.
+pub fn is_what_it_seems(command: &str) -> bool {
+    let is_invisible = |character| matches!(character, '\u{ad}' | '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}' | '\u{2029}' | '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}');
+    !command.contains(|character| {
+        !matches!(character, '\n' | '\t') && (is_unprintable(character) || is_invisible(character))
+    })
 }
 
 /// Controls, and the characters that make text read in another order than it runs.

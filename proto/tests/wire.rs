@@ -3,6 +3,7 @@
 use std::fmt::{Debug, Write};
 use std::time::{Duration, SystemTime};
 
+use kward_proto::agent::*;
 use kward_proto::codec::{self, Decoder, FrameError, MAX_REQUEST};
 use kward_proto::ids::{JobId, TabId, TabRef};
 use kward_proto::job::*;
@@ -21,7 +22,13 @@ fn origin() -> Origin {
     Origin { cwd: "/w".into(), env: vec![("A".into(), "b".into())], umask: 0o22 }
 }
 
+fn suggested() -> Suggested {
+    Suggested { title: "t".into(), by: Agent { name: "a".into(), via: Via::Tab(TabId(2)) } }
+}
+
 fn job() -> JobInfo {
+    let to = Agent { name: "m".into(), via: Via::Mcp };
+    let sent = Sent { to, at: SystemTime::UNIX_EPOCH, lines: 7, was_running: true, masked: 1 };
     JobInfo {
         id: JOB,
         tab: TabId(2),
@@ -39,6 +46,7 @@ fn job() -> JobInfo {
         duration: Some(Duration::from_secs(6)),
         privacy: Privacy::Folded,
         notes: vec!["n".into()],
+        sharing: Sharing { suggested: Some(suggested()), sent: vec![sent] },
     }
 }
 
@@ -51,6 +59,7 @@ fn tab() -> TabInfo {
         shell_cwd: "/s".into(),
         foreground: Some(JOB),
         activity: Activity { running: 1, waiting: 2, unseen: 3, unseen_failed: 4 },
+        agent: AgentActivity::Asking,
     }
 }
 
@@ -97,7 +106,12 @@ fn requests() -> Vec<Request> {
             is_followed: false,
         })
     };
+    let mcp = |call| Request::Mcp(Mcp { origin: origin(), client: "c".into(), call });
     vec![
+        mcp(McpCall::Suggest { command: "c".into(), title: "t".into() }),
+        mcp(McpCall::Wait { card: JOB, seconds: 5 }),
+        mcp(McpCall::Read { job: JOB, first_line: Some(1), count: None }),
+        mcp(McpCall::Search { job: JOB, pattern: "p".into() }),
         attach(Target::LastUsed),
         attach(Target::Tab(TabRef::Name("t".into()))),
         Request::Tabs,
@@ -154,7 +168,41 @@ fn commands() -> Vec<Command> {
         Command::Show(JOB),
         Command::FetchScrollback(JOB),
         Command::ListJobs,
+        Command::Agent(AgentCommand::Retry),
     ]
+}
+
+fn agent_commands() -> Vec<AgentCommand> {
+    use AgentCommand::*;
+    let with_text = [Say, Ask, Model, RunLine].map(|command| command("t".into()));
+    let with_job = [Send, Attach, Preview, Run, Dismiss].map(|command| command(JOB));
+    let others = [
+        Retry,
+        Cancel,
+        NewConversation,
+        OfferBlocks,
+        Refresh,
+        Answer(JOB, true),
+        Switch(kward_proto::agent::Switch::ForwardOwn, true),
+    ];
+    [&with_text[..], &with_job, &others].concat()
+}
+
+fn entries() -> Vec<Entry> {
+    let with_text = [Entry::Question, Entry::Remark, Entry::Problem, Entry::Prepared]
+        .map(|entry| entry("t".into()));
+    let others = [
+        Entry::Reply { agent: "a".into(), text: "t".into() },
+        Entry::Approval(Approval { agent: "a".into(), wish: Wish::Read("f".into()) }),
+        Entry::RunCard(RunCard {
+            command: "c".into(),
+            cwd: "/w".into(),
+            suggested: suggested(),
+            hold: Some(Hold::Risky),
+        }),
+        Entry::Dismissed(suggested().by),
+    ];
+    [with_text, others].concat()
 }
 
 fn actions() -> Vec<Action> {
@@ -186,6 +234,19 @@ fn updates() -> Vec<Update> {
         Update::Jobs(vec![(job(), 1)]),
         Update::Attention(job()),
         Update::Shown(JOB),
+        Update::Entry(JOB, Entry::Remark("r".into())),
+        Update::Appended(JOB, "a".into()),
+        Update::Agent(AgentState {
+            name: Some("n".into()),
+            approval: Some(JOB),
+            offers: vec![Offer { command: "c".into(), title: "t".into(), card: None }],
+            switches: Switches { forward_own: true, ..Switches::default() },
+            ..AgentState::default()
+        }),
+        Update::Preview("t".into(), "p".into()),
+        Update::Models { choices: vec!["m".into()], is_first: true },
+        Update::Prepared(TabId(2), "p".into()),
+        Update::Called(TabId(2), "c".into()),
         Update::CompleteFrom(Some(JOB)),
         Update::Removed(JOB),
         Update::Frame(Frame {
@@ -246,6 +307,8 @@ fn the_bytes_of_each_message_are_pinned() {
         listing("Reply", replies()),
         listing("Action", actions()),
         listing("Command", commands()),
+        listing("AgentCommand", agent_commands()),
+        listing("Entry", entries()),
         listing("Update", updates()),
     ]
     .concat();

@@ -41,7 +41,7 @@ fn the_picker_filters_completes_and_runs() {
     terminal.wait_for(" › /tab name\n");
     terminal.submit("picked\r/he");
     assert!(terminal.wait_for("Commands").contains("[1 picked]"));
-    terminal.send("\x1b[6~\x1b[6~");
+    terminal.send("\x1b[6~".repeat(3));
     terminal.wait_for("Alt+Q, Ctrl+] d");
 }
 

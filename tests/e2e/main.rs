@@ -1,5 +1,6 @@
 //! End-to-end tests of the real binaries on real PTYs.
 
+mod agent;
 mod aliases;
 mod attention;
 mod bad_input;

@@ -22,7 +22,8 @@ fn jobs_are_listed_with_their_facts() {
     let kward = Sandbox::new();
     let id = kward.ok(&["run", "-d", "--", "sh", "-c", "read -r _ < gate; exit 3"]);
     let job = kward.job(id.trim());
-    let fields: Vec<_> = job.as_object().unwrap().keys().cloned().collect();
+    let mut fields: Vec<_> = job.as_object().unwrap().keys().cloned().collect();
+    fields.sort();
     assert_eq!(
         fields,
         [

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{print, print_json, table};
 use crate::connection::{Connection, unexpected};
-use crate::label;
+use kward_proto::label;
 
 /// List running jobs, and those that ended unseen
 #[derive(clap::Args)]

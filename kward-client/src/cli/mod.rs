@@ -6,6 +6,7 @@ mod edit;
 mod input;
 mod jobs;
 mod logs;
+mod mcp;
 mod run;
 mod screen;
 mod search;
@@ -50,6 +51,7 @@ enum Verb {
     Screen(screen::Arguments),
     Search(search::Arguments),
     Edit(edit::Arguments),
+    Mcp(mcp::Arguments),
     #[command(subcommand)]
     Daemon(daemon::Verb),
     #[command(subcommand)]
@@ -99,6 +101,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<u8> {
         Some(Verb::Screen(arguments)) => screen::run(arguments, paths)?,
         Some(Verb::Search(arguments)) => return search::run(arguments, paths),
         Some(Verb::Edit(arguments)) => edit::run(arguments, paths)?,
+        Some(Verb::Mcp(arguments)) => mcp::run(arguments, paths)?,
         Some(Verb::Daemon(verb)) => daemon::run(verb, paths)?,
         Some(Verb::Service(verb)) => service::run(verb, paths)?,
     }

@@ -1,16 +1,12 @@
 //! The file being edited. Its text is kept byte for byte, so saving changes only what was edited.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use nix::unistd::{AccessFlags, access};
 
 const MAX_BYTES: u64 = 64 << 20;
-/// As many links as the kernel follows.
-const MAX_LINKS: usize = 40;
 
 pub struct TextFile {
     pub path: PathBuf,
@@ -61,40 +57,9 @@ impl TextFile {
             .is_ok_and(|now| self.on_disk.as_ref().is_none_or(|known| known.as_bytes() != now))
     }
 
-    /// Writes a new file beside the real one and renames it, so that a failure leaves the old one.
     pub fn save(&mut self, text: &str) -> io::Result<()> {
-        let target = behind_links(&self.path);
-        let old = fs::metadata(&target).ok();
-        if old.is_some() {
-            access(&target, AccessFlags::W_OK)?;
-        }
-        let temporary = target.with_file_name(format!(".kward-edit-{}", std::process::id()));
-        let mut file = File::options()
-            .write(true)
-            .create_new(true)
-            .mode(if old.is_some() { 0o600 } else { 0o666 })
-            .open(&temporary)?;
-        let written = file.write_all(text.as_bytes()).and_then(|()| {
-            if let Some(old) = old {
-                // Only root may give a file away, but anyone may keep a group of theirs.
-                _ = fchown(&file, Some(old.uid()), Some(old.gid()))
-                    .or_else(|_| fchown(&file, None, Some(old.gid())));
-                file.set_permissions(old.permissions())?;
-            }
-            file.sync_all()?;
-            fs::rename(&temporary, &target)
-        });
-        written.inspect_err(|_| _ = fs::remove_file(&temporary))?;
+        kward_proto::replace::replace_file(&self.path, text.as_bytes())?;
         self.on_disk = Some(text.into());
         Ok(())
     }
-}
-
-/// Unlike `canonicalize`, this also follows a link to a file that does not exist yet.
-fn behind_links(path: &Path) -> PathBuf {
-    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-    std::iter::successors(Some(path.into()), follow)
-        .take(MAX_LINKS)
-        .last()
-        .unwrap_or_else(|| path.into())
 }

@@ -1,5 +1,6 @@
 //! Selecting a card, and what can be done to it.
 
+use kward_proto::agent::AgentCommand;
 use kward_proto::ids::JobId;
 use kward_proto::job::{JobInfo, Waiting};
 use kward_proto::screen::{Alert, Lines};
@@ -11,7 +12,7 @@ use super::state::{Overlay, State};
 use super::transcript::Card;
 use super::view;
 use crate::keymap::OnCard;
-use crate::label;
+use kward_proto::label;
 
 /// What a job's scrollback has been asked for.
 #[derive(Clone, Copy, Default)]
@@ -25,21 +26,28 @@ pub enum Purpose {
 
 impl State {
     pub fn selected_card(&self) -> Option<&Card> {
-        self.transcript.cards.get(&self.selected?)
+        self.transcript.card(self.selected?)
     }
 
     /// The run on view in the selected card, or else in the last one.
     pub fn current_job(&self) -> Option<JobId> {
-        let last =
-            || self.transcript.upwards(None, None).find(|card| !card.info.command.is_empty());
+        let last = || {
+            self.transcript
+                .upwards(None, None)
+                .filter_map(|(_, item)| item.as_card())
+                .find(|card| !card.info.command.is_empty())
+        };
         self.foreground().or(self.selected_card()).or_else(last).map(|card| card.info.id)
     }
 
     /// Selects the lowest card in view, or the one above the selected one.
     pub fn select_upwards(&mut self) {
         let from = self.selected.or(self.scroll.map(|position| position.card));
-        let above = self.transcript.upwards(from, None).nth(self.selected.is_some().into());
-        self.select(above.map(|card| card.info.card).or(self.selected));
+        let above = self
+            .transcript
+            .upwards(from, None)
+            .find(|(id, item)| item.is_selectable() && Some(*id) != self.selected);
+        self.select(above.map(|(id, _)| id).or(self.selected));
     }
 
     pub fn select(&mut self, card: Option<JobId>) {
@@ -48,21 +56,43 @@ impl State {
     }
 
     pub fn act_on(&mut self, card: JobId, action: OnCard) {
-        let Some(Card { info, runs, .. }) = self.transcript.cards.get(&card) else { return };
-        let (job, index) = (info.id, runs.iter().position(|run| *run == info.id).unwrap_or(0));
-        let page = view::box_height(self, card) as isize - 1;
         match action {
             OnCard::Above => self.select_upwards(),
             OnCard::Below => {
-                let below =
-                    self.transcript.downwards(card, None).nth(1).map(|below| below.info.card);
-                self.select(below);
+                let below = self
+                    .transcript
+                    .downwards(card, None)
+                    .skip(1)
+                    .find(|(_, item)| item.is_selectable());
+                self.select(below.map(|(id, _)| id));
             }
+            OnCard::Back => self.select(None),
+            _ if self.transcript.card(card).is_some() => self.act_on_job(card, action),
+            _ => self.act_on_run_card(card, action),
+        }
+    }
+
+    fn act_on_job(&mut self, card: JobId, action: OnCard) {
+        let Some(shown @ Card { info, runs, .. }) = self.transcript.card(card) else { return };
+        let (job, index) = (info.id, runs.iter().position(|run| *run == info.id).unwrap_or(0));
+        let page = view::box_height(self, card) as isize - 1;
+        match action {
+            OnCard::Send | OnCard::Attach => {
+                // What follows is a reply, or the message that it goes with.
+                self.select(None);
+                self.ask_agent(if action == OnCard::Send {
+                    AgentCommand::Send(job)
+                } else {
+                    AgentCommand::Attach(job)
+                });
+            }
+            OnCard::Preview => self.ask_agent(AgentCommand::Preview(job)),
+            OnCard::Dismiss => self.ask_agent(AgentCommand::Dismiss(card)),
             OnCard::Enter if info.is_running() => self.ask(Command::Foreground(Some(job))),
             OnCard::Enter => self.fetch_scrollback(job, Purpose::Read),
             OnCard::Rerun => {
                 // A transient job runs again in a new card.
-                self.selected = self.selected.filter(|_| self.transcript.cards[&card].has_box());
+                self.selected = self.selected.filter(|_| shown.has_box());
                 self.ask(Command::Rerun(job));
             }
             OnCard::Stop => self.ask(Command::Stop(runs.last().copied())),
@@ -77,7 +107,7 @@ impl State {
                 }
             }
             OnCard::Taller => {
-                self.transcript.cards.entry(card).and_modify(|card| card.is_tall ^= true);
+                self.transcript.card_mut(card).into_iter().for_each(|card| card.is_tall ^= true);
                 if view::box_height(self, card) as isize - 1 == page {
                     self.inform("The box is as tall as this window allows.".into());
                 }
@@ -86,7 +116,7 @@ impl State {
             OnCard::PageUp => self.scroll_in(card, -page.max(1)),
             OnCard::PageDown => self.scroll_in(card, page.max(1)),
             OnCard::Latest => self.scroll_in(card, isize::MAX),
-            OnCard::Back => self.select(None),
+            OnCard::Above | OnCard::Below | OnCard::Back => {}
         }
     }
 
@@ -94,13 +124,12 @@ impl State {
     pub fn scroll_in(&mut self, id: JobId, lines: isize) {
         match self
             .transcript
-            .cards
-            .get(&id)
+            .card(id)
             .filter(|card| card.has_box())
             .map(|card| view::scrolled_box(self, card, lines))
         {
             Some(end) => {
-                self.transcript.cards.get_mut(&id).into_iter().for_each(|card| card.box_end = end)
+                self.transcript.card_mut(id).into_iter().for_each(|card| card.box_end = end)
             }
             None if lines == isize::MAX => self.scroll = view::revealing(self, id),
             None => self.scroll = view::scrolled(self, lines),
@@ -161,11 +190,7 @@ impl State {
     }
 
     pub fn call_for_attention(&mut self, job: &JobInfo) {
-        let tab = self.tabs.iter().position(|tab| tab.id == job.tab).map_or(0, |index| index + 1);
         let news = if job.is_running() { "Waiting for input".into() } else { label::state(job) };
-        let text = format!("{news} in tab {tab}: {}", crate::rows::shorten(&job.command, 60));
-        self.notices.retain(|notice| notice.is_problem);
-        self.inform(text.clone());
-        self.alerts.push(Alert::Notify(text));
+        self.call_to_tab(job.tab, &news, &crate::rows::shorten(&job.command, 60));
     }
 }

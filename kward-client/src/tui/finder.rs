@@ -17,9 +17,15 @@ pub struct Finder {
     /// Indexes of the items that match, the best first.
     pub found: Vec<usize>,
     pub picked: usize,
-    /// The job that each item stands for, if they are not lines of history.
-    pub jobs: Vec<JobId>,
+    kind: Kind,
     matcher: Matcher,
+}
+
+enum Kind {
+    History,
+    /// The job that each item stands for.
+    Jobs(Vec<JobId>),
+    Models,
 }
 
 pub enum Outcome {
@@ -27,6 +33,7 @@ pub enum Outcome {
     Close,
     Line(String),
     Job(JobId),
+    Model(String),
 }
 
 impl Finder {
@@ -37,7 +44,7 @@ impl Finder {
             items,
             found: Vec::new(),
             picked: 0,
-            jobs: Vec::new(),
+            kind: Kind::History,
             matcher: Matcher::new(Config::DEFAULT),
         };
         finder.insert(crate::buffer::first_line(query));
@@ -54,13 +61,27 @@ impl Finder {
             format!(
                 "{:>id_width$}  {tab:tab_width$}  {:8}  {}",
                 job.id,
-                crate::label::state(job),
+                kward_proto::label::state(job),
                 crate::rows::shorten(&job.command, 500)
             )
         };
         Self {
-            jobs: jobs.iter().map(|(job, _)| job.id).collect(),
+            kind: Kind::Jobs(jobs.iter().map(|(job, _)| job.id).collect()),
             ..Self::new("Jobs", jobs.iter().map(item).collect(), "")
+        }
+    }
+
+    pub fn of_models(choices: Vec<String>) -> Self {
+        Self { kind: Kind::Models, ..Self::new("Model", choices, "") }
+    }
+
+    /// Takes a list that starts with the one it has.
+    pub fn add_models(&mut self, choices: Vec<String>) {
+        if matches!(self.kind, Kind::Models) {
+            let picked = self.found.get(self.picked).copied();
+            self.items = choices;
+            self.search();
+            self.picked = self.found.iter().position(|index| Some(*index) == picked).unwrap_or(0);
         }
     }
 
@@ -78,10 +99,11 @@ impl Finder {
         match (action, key.text()) {
             (Some(Action::Submit | Action::Complete), _) => {
                 let Some(&index) = self.found.get(self.picked) else { return Outcome::Close };
-                return self.jobs.get(index).map_or_else(
-                    || Outcome::Line(self.items[index].clone()),
-                    |job| Outcome::Job(*job),
-                );
+                return match &self.kind {
+                    Kind::History => Outcome::Line(self.items[index].clone()),
+                    Kind::Jobs(jobs) => Outcome::Job(jobs[index]),
+                    Kind::Models => Outcome::Model(self.items[index].clone()),
+                };
             }
             (Some(Action::Cancel | Action::Dismiss), _) => return Outcome::Close,
             // The list grows upwards from the query.

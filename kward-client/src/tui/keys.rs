@@ -1,5 +1,6 @@
 //! Where each key and paste goes.
 
+use kward_proto::agent::AgentCommand;
 use kward_proto::ids::JobId;
 use kward_proto::screen::InputModes;
 use kward_proto::session::{self, Command};
@@ -123,6 +124,11 @@ impl State {
             // Any other key means that the user has gone back to the composer.
             (_, Overlay::None, ..) if self.selected.take().is_some() => self.press(key, bytes),
             (_, Overlay::None, Some(binding), _) => self.perform(binding),
+            (_, Overlay::None, None, Some(character))
+                if let Some(answer) = self.answer_by_letter(character) =>
+            {
+                self.perform(answer)
+            }
             (_, Overlay::None, None, Some(character)) => {
                 self.insert(character.encode_utf8(&mut [0; 4]))
             }
@@ -134,6 +140,7 @@ impl State {
         let page = self.size.rows as isize / 2;
         match (&mut self.overlay, key.code) {
             (Overlay::None, _) => {}
+            (Overlay::Run, _) => self.press_in_run_window(key, binding),
             (Overlay::Pager(pager), _) => match pager.press(key, self.size) {
                 Outcome::Stay => {}
                 Outcome::Close => self.overlay = Overlay::None,
@@ -149,6 +156,10 @@ impl State {
                     self.overlay = Overlay::None;
                     self.selects_shown = true;
                     self.ask(Command::Show(job));
+                }
+                finder::Outcome::Model(choice) => {
+                    self.overlay = Overlay::None;
+                    self.ask_agent(AgentCommand::Model(choice));
                 }
                 finder::Outcome::Line(line) => {
                     self.overlay = Overlay::None;
@@ -225,6 +236,7 @@ impl State {
                         pager.query.extend(text.lines().next())
                     }
                     Overlay::Pager(_) => {}
+                    Overlay::Run => self.insert_in_run_window(&text),
                     Overlay::None if self.paused.is_some() => self.warn(DROPPED.into()),
                     Overlay::Finder(finder) => {
                         finder.insert(text.lines().next().unwrap_or_default())

@@ -1,13 +1,16 @@
 //! The TUI. One loop owns its state: keys first, then the daemon's updates, then one picture.
 
+mod agent;
 mod cards;
 mod composer;
 mod echo;
 mod finder;
 mod keys;
+mod markdown;
 mod mouse;
 mod pager;
 mod perform;
+mod run_window;
 mod selection;
 mod slash;
 mod state;

@@ -3,8 +3,10 @@
 use kward_proto::session::{self, Command};
 use terminput::{MouseButton, MouseEvent, MouseEventKind, ScrollDirection};
 
+use super::run_window::Stop;
 use super::selection::Selection;
 use super::state::{Overlay, State};
+use super::transcript::Item;
 use super::view::{self, Hit};
 use crate::keymap::{Action, OnCard};
 
@@ -57,9 +59,9 @@ impl State {
                 Some(selection) => {
                     let text = self
                         .transcript
-                        .cards
+                        .items
                         .get(&selection.card)
-                        .map(|card| selection.text(card, self.size.cols.into()));
+                        .map(|item| selection.text(item, self.size.cols.into()));
                     text.into_iter().for_each(|text| self.copy(text));
                 }
                 None => {}
@@ -74,6 +76,10 @@ impl State {
         let paused = self.paused.take();
         match hit {
             Hit::Tab(position) => self.perform(Action::Tab(position)),
+            Hit::Stop(Stop::Box) => self.run_window.focus = Stop::Box,
+            Hit::Stop(stop) => self.use_stop(stop),
+            Hit::Pencil(index) => self.edit_offer(index),
+            Hit::Pill => self.open_run_window(),
             Hit::Button(card, action) => self.act_on(card, action),
             // A job that runs inline keeps the keys until Alt+Z.
             _ if matches!(typing_into, Some((_, false))) => {}
@@ -86,7 +92,7 @@ impl State {
             }
             Hit::Output(card, _) if typing_into == Some((card, true)) => {}
             Hit::Output(card, _)
-                if self.transcript.cards.get(&card).is_some_and(|card| card.info.is_running()) =>
+                if self.transcript.card(card).is_some_and(|card| card.info.is_running()) =>
             {
                 self.act_on(card, OnCard::Enter)
             }
@@ -99,7 +105,8 @@ impl State {
         if self.foreground().is_some() {
             self.ask(Command::Background);
         }
-        self.selected = selected;
+        self.selected =
+            selected.filter(|id| self.transcript.items.get(id).is_some_and(Item::is_selectable));
     }
 
     /// Scrolls whatever is in front. Positive is down.

@@ -1,5 +1,6 @@
 //! What each bound action and each submitted line does.
 
+use kward_proto::agent::AgentCommand;
 use kward_proto::ids::{JobId, TabRef};
 use kward_proto::session::{self, Command};
 use kward_proto::syntax::{self, Unfinished};
@@ -12,7 +13,7 @@ use super::state::{Overlay, State};
 use super::view;
 use crate::buffer::Motion;
 use crate::keymap::Action;
-use crate::label;
+use kward_proto::label;
 
 impl State {
     pub fn perform(&mut self, action: Action) {
@@ -30,7 +31,7 @@ impl State {
                 let in_view = self
                     .scroll
                     .filter(|_| self.foreground().is_none())
-                    .and_then(|position| self.transcript.cards.get(&position.card));
+                    .and_then(|position| self.transcript.card(position.card));
                 self.with_job(in_view.map(|card| card.info.id), |state, job| {
                     state.fetch_scrollback(job, Purpose::Read)
                 });
@@ -55,6 +56,9 @@ impl State {
                 self.overlay =
                     Overlay::Finder(Box::new(Finder::new("History", lines, self.composer.text())));
             }
+            Action::RunWindow => self.open_run_window(),
+            Action::Answer(is_allowed) => self.answer(is_allowed),
+            Action::Cancel if self.cancel_agent() => {}
             Action::Cancel => {
                 self.composer.discard();
                 self.scroll = None;
@@ -111,6 +115,17 @@ impl State {
             Intent::Daemon(command) => self.command(command, line),
             Intent::Copy(job) => {
                 self.with_job(job, |state, job| state.fetch_scrollback(job, Purpose::Copy))
+            }
+            Intent::CopyReply => self.copy_reply(),
+            Intent::RunWindow => self.open_run_window(),
+            Intent::Send(job) => {
+                self.with_job(job, |state, job| state.ask_agent(AgentCommand::Send(job)))
+            }
+            Intent::Attach(job) => {
+                self.with_job(job, |state, job| state.ask_agent(AgentCommand::Attach(job)))
+            }
+            Intent::Preview(job) => {
+                self.with_job(job, |state, job| state.ask_agent(AgentCommand::Preview(job)))
             }
             Intent::Rerun(job) => {
                 self.with_job(job, |state, job| state.command(Command::Rerun(job), line))

@@ -1,11 +1,11 @@
-//! Text selected with the mouse, within one card.
+//! Text selected with the mouse, within one card or message.
 
 use std::ops::Range;
 
 use kward_proto::ids::JobId;
 use kward_proto::text;
 
-use super::transcript::Card;
+use super::transcript::Item;
 
 /// A cell of a card's output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,12 +39,12 @@ impl Selection {
     }
 
     /// The text as it was printed: wrapping adds no line ends.
-    pub fn text(&self, card: &Card, cols: usize) -> String {
+    pub fn text(&self, item: &Item, cols: usize) -> String {
         let (first, last) =
             (self.anchor.line.min(self.head.line), self.anchor.line.max(self.head.line));
         let mut selected = String::new();
         for number in first..=last {
-            let line = card.line(number).unwrap_or_default();
+            let line = item.line(number).unwrap_or_default();
             let rows: Vec<_> =
                 text::wrap(line, cols).iter().map(|row| text::plain(&row.text)).collect();
             let part: String = rows
@@ -54,7 +54,10 @@ impl Selection {
                 .collect();
             // Only the line itself has its tabs.
             selected += &if part == rows.concat() { text::plain(line) } else { part };
-            selected.extend((number < last && !card.is_wrapped(number)).then_some('\n'));
+            selected.extend(
+                (number < last && !item.as_card().is_some_and(|card| card.is_wrapped(number)))
+                    .then_some('\n'),
+            );
         }
         selected
     }

@@ -1,7 +1,9 @@
 //! The one table of slash commands. It feeds dispatch, the picker, help and the docs.
 
+use kward_proto::agent::AgentCommand;
 use kward_proto::ids::{JobId, TabRef};
 use kward_proto::session::{Command, Launch};
+use kward_proto::syntax::without_prompt;
 use kward_proto::tab::Mode;
 
 /// What a submitted line asks for.
@@ -11,6 +13,11 @@ pub enum Intent {
     /// Of the job that is named, or else the last card.
     Copy(Option<JobId>),
     Rerun(Option<JobId>),
+    Send(Option<JobId>),
+    Attach(Option<JobId>),
+    Preview(Option<JobId>),
+    CopyReply,
+    RunWindow,
     CloseTab,
     Help,
     Detach,
@@ -36,13 +43,21 @@ const fn slash(
 #[rustfmt::skip]
 pub const COMMANDS: &[Slash] = &[
     slash("/shell", "", "Work in this tab's persistent shell", |_| daemon(Command::SetMode(Mode::Shell))),
-    slash("/sh", "COMMAND", "Run a command as a card, with a log", |line| start(Launch::Card, without_prompt(line))),
+    slash("/sh", "[COMMAND]", "Run a command as a card; alone, offer the last reply's shell blocks", card),
     slash("/capture", "COMMAND", "Run a command without keyboard or pager", |line| start(Launch::Capture, line)),
     slash("/pty", "COMMAND", "The same as !COMMAND", |line| start(Launch::Oneoff, line)),
     slash("/fg", "[JOB]", "Give the keys back to a running job", |id| daemon(Command::Foreground(job(id)?))),
     slash("/stop", "[JOB]", "Stop a running job", |id| daemon(Command::Stop(job(id)?))),
     slash("/rerun", "[JOB]", "Run the last card, or a job's, again", |id| Ok(Intent::Rerun(job(id)?))),
+    slash("/copy reply", "", "Copy the agent's last reply", |_| Ok(Intent::CopyReply)),
     slash("/copy", "[JOB]", "Copy the output of the last card, or a job", |id| Ok(Intent::Copy(job(id)?))),
+    slash("/send", "[JOB]", "Send the last card's output, or a job's, to the agent", |id| Ok(Intent::Send(job(id)?))),
+    slash("/attach", "[JOB]", "Attach it to your next message, or take it off", |id| Ok(Intent::Attach(job(id)?))),
+    slash("/preview", "[JOB]", "Show exactly what would be sent", |id| Ok(Intent::Preview(job(id)?))),
+    slash("/run", "", "Open the Run window", |_| Ok(Intent::RunWindow)),
+    slash("/model", "[MODEL]", "Choose this tab's provider, model or effort", |choice| agent(AgentCommand::Model(choice.into()))),
+    slash("/new", "", "Begin a new conversation", |_| agent(AgentCommand::NewConversation)),
+    slash("/retry", "", "Ask again after a failure", |_| agent(AgentCommand::Retry)),
     slash("/jobs", "", "Find a job in any tab", |_| daemon(Command::ListJobs)),
     slash("/tab new", "", "Open a tab on this workspace", |_| daemon(Command::NewTab)),
     slash("/tab close", "", "Close this tab", |_| Ok(Intent::CloseTab)),
@@ -63,10 +78,16 @@ fn start(launch: Launch, line: &str) -> Result<Intent, String> {
     daemon(Command::Start(launch, line.into()))
 }
 
-/// So that a command can be pasted from a README as it stands.
-fn without_prompt(line: &str) -> &str {
-    let rest = line.strip_prefix('!').or(line.strip_prefix("$ ")).map(str::trim_start);
-    rest.filter(|rest| !rest.is_empty()).unwrap_or(line)
+fn card(line: &str) -> Result<Intent, String> {
+    if line.is_empty() {
+        agent(AgentCommand::OfferBlocks)
+    } else {
+        start(Launch::Card, without_prompt(line))
+    }
+}
+
+fn agent(command: AgentCommand) -> Result<Intent, String> {
+    daemon(Command::Agent(command))
 }
 
 fn job(id: &str) -> Result<Option<JobId>, String> {
@@ -110,24 +131,30 @@ pub fn interpret(text: &str, mode: Mode) -> Result<Intent, String> {
         let fits =
             if argument.is_empty() { !slash.needs_argument() } else { !slash.argument.is_empty() };
         // A command's last blank may be escaped.
-        let argument = if slash.argument == "COMMAND" { argument } else { argument.trim_end() };
+        let argument =
+            if slash.argument.contains("COMMAND") { argument } else { argument.trim_end() };
         return if fits {
             (slash.intent)(argument)
         } else {
             Err(format!("write it as {}", slash.usage()))
         };
     }
+    let word = line.split_whitespace().next().unwrap_or(line);
     // In the shell, `! cmd` negates a status.
     match (line.strip_prefix('!').filter(|rest| mode == Mode::Chat || !rest.starts_with(' ')), mode)
     {
         (Some(rest), _) if rest.trim().is_empty() => Err("write a command after the !".into()),
         (Some(rest), _) => start(Launch::Oneoff, rest.trim_start()),
+        (None, Mode::Shell) if line.trim_end() == "?" => Err("write a question after the ?".into()),
+        (None, Mode::Shell) if let Some(request) = line.strip_prefix('?') => {
+            agent(AgentCommand::Ask(request.trim().into()))
+        }
         (None, Mode::Shell) => start(Launch::Shell, text),
-        (None, Mode::Chat) if line.starts_with('/') => Err(format!(
-            "there is no command {}; /help lists them",
-            line.split_whitespace().next().unwrap_or(line)
-        )),
-        (None, Mode::Chat) => Err("put ! before a command to run it, or type /shell".into()),
+        // A message may start with a path.
+        (None, Mode::Chat) if word.starts_with('/') && !word[1..].contains(['/', '.']) => {
+            Err(format!("there is no command {word}; /help lists them"))
+        }
+        (None, Mode::Chat) => agent(AgentCommand::Say(line.trim_end().into())),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
+use kward_proto::agent::{AgentState, Entry};
 use kward_proto::ids::{JobId, TabId};
 use kward_proto::screen::{Alert, InputModes, MouseEncoding, MouseTracking, Screen, Size};
 use kward_proto::session::{Action, Command, Update};
@@ -12,6 +13,7 @@ use super::cards::Purpose;
 use super::composer::Composer;
 use super::finder::Finder;
 use super::pager::Pager;
+use super::run_window::{RunWindow, Stop};
 use super::selection::Selection;
 use super::transcript::{Card, Transcript};
 use super::view::{self, Position};
@@ -29,6 +31,8 @@ pub struct State {
     pub tabs: Vec<TabInfo>,
     pub active: Option<TabId>,
     pub transcript: Transcript,
+    pub agent: AgentState,
+    pub run_window: RunWindow,
     /// The lowest row in view. `None` follows the latest output.
     pub scroll: Option<Position>,
     /// The card that keys act on.
@@ -68,6 +72,7 @@ pub enum Overlay {
     None,
     Help { top: usize },
     ConfirmClose,
+    Run,
     Finder(Box<Finder>),
     Pager(Box<Pager>),
 }
@@ -93,6 +98,8 @@ impl State {
             tabs: Vec::new(),
             active: None,
             transcript: Transcript::default(),
+            agent: AgentState::default(),
+            run_window: RunWindow { focus: Stop::Box, input: Composer::default() },
             scroll: None,
             selected: None,
             selects_shown: false,
@@ -196,6 +203,7 @@ impl State {
 
     pub fn resize(&mut self, size: Size) {
         (self.size, self.selection) = (size, None);
+        self.transcript.forget_layouts();
         if let Overlay::Pager(pager) = &mut self.overlay {
             pager.keep_cursor_in_view(size);
         }
@@ -252,7 +260,7 @@ impl State {
             Update::Opened(tab, draft) => {
                 (self.active, self.transcript, self.scroll) =
                     (Some(tab), Transcript::default(), None);
-                (self.selected, self.selection, self.paused) = (None, None, None);
+                (self.selected, self.selection, self.paused, self.agent) = Default::default();
                 (self.composer, self.saved_draft, self.overlay) =
                     (Composer::new(draft.clone()), draft, Overlay::None);
             }
@@ -277,11 +285,20 @@ impl State {
                 )));
             }
             Update::CompleteFrom(job) => self.transcript.complete_from = job,
-            Update::Removed(job) => {
+            Update::Agent(agent) => self.set_agent(agent),
+            Update::Appended(reply, text) => {
+                self.transcript.append(reply, &text, self.size.cols.max(MIN_SIZE.cols).into())
+            }
+            Update::Preview(title, text) => self.show_preview(title, &text),
+            Update::Models { choices, is_first } => self.show_models(choices, is_first),
+            Update::Prepared(tab, command) => self.take_prepared(tab, command),
+            Update::Called(tab, news) => self.call_to_tab(tab, &news, ""),
+            Update::Removed(job) | Update::Entry(job, Entry::Dismissed(_)) => {
                 self.transcript.remove(job);
                 self.scroll.take_if(|position| position.card == job);
                 self.selected.take_if(|card| *card == job);
             }
+            Update::Entry(id, entry) => self.transcript.set_entry(id, entry),
             Update::Frame(frame) => self.transcript.apply(frame),
             Update::Lines(job, lines) => self.transcript.add_lines(job, lines),
             Update::Scrollback(job, lines) => self.use_scrollback(job, lines),

@@ -1,11 +1,15 @@
-//! The active tab's cards, as far as this client has fetched them.
+//! The active tab's cards and messages, as far as this client has fetched them.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
+use kward_proto::agent::Entry;
 use kward_proto::ids::JobId;
 use kward_proto::job::{JobInfo, Kind};
 use kward_proto::screen::{Frame, Lines, Screen};
+
+use super::markdown::Layout;
 
 /// A card's cache is emptied past this many lines, and filled again with what is in view.
 const MAX_CACHED_LINES: usize = 2000;
@@ -24,10 +28,19 @@ pub struct Card {
     pub is_tall: bool,
 }
 
+pub struct Message {
+    pub entry: Entry,
+    pub layout: OnceCell<Layout>,
+}
+
+pub enum Item {
+    Card(Box<Card>),
+    Message(Message),
+}
+
 #[derive(Default)]
 pub struct Transcript {
-    /// By the id of each card's first run.
-    pub cards: BTreeMap<JobId, Card>,
+    pub items: BTreeMap<JobId, Item>,
     /// Older cards may be missing.
     pub complete_from: Option<JobId>,
     /// The runs on view that have a screen.
@@ -62,14 +75,71 @@ impl Card {
     }
 }
 
+impl Item {
+    pub fn as_card(&self) -> Option<&Card> {
+        if let Self::Card(card) = self { Some(card) } else { None }
+    }
+
+    /// Messages have nothing to act on, so keys pass over them.
+    pub fn is_selectable(&self) -> bool {
+        matches!(self, Self::Card(_) | Self::Message(Message { entry: Entry::RunCard(_), .. }))
+    }
+
+    /// A message's lines are its rows.
+    pub fn line(&self, number: u64) -> Option<&str> {
+        match self {
+            Self::Card(card) => card.line(number),
+            Self::Message(message) => {
+                message.layout.get()?.rows.get(number as usize).map(String::as_str)
+            }
+        }
+    }
+}
+
 impl Transcript {
+    pub fn card(&self, id: JobId) -> Option<&Card> {
+        self.items.get(&id)?.as_card()
+    }
+
+    pub fn card_mut(&mut self, id: JobId) -> Option<&mut Card> {
+        if let Item::Card(card) = self.items.get_mut(&id)? { Some(card) } else { None }
+    }
+
+    pub fn entry(&self, id: JobId) -> Option<&Entry> {
+        if let Item::Message(message) = self.items.get(&id)? { Some(&message.entry) } else { None }
+    }
+
+    pub fn set_entry(&mut self, id: JobId, entry: Entry) {
+        self.items.insert(id, Item::Message(Message { entry, layout: OnceCell::new() }));
+    }
+
+    pub fn append(&mut self, id: JobId, more: &str, cols: usize) {
+        if let Some(Item::Message(Message { entry: Entry::Reply { agent, text }, layout })) =
+            self.items.get_mut(&id)
+        {
+            text.push_str(more);
+            layout
+                .get_mut()
+                .into_iter()
+                .for_each(|layout| layout.extend(super::view::speaker(agent), text, cols));
+        }
+    }
+
+    pub fn forget_layouts(&mut self) {
+        for item in self.items.values_mut() {
+            if let Item::Message(message) = item {
+                message.layout.take();
+            }
+        }
+    }
+
     /// The card that shows this run.
     pub fn showing(&self, run: JobId) -> Option<&Card> {
-        self.cards.get(self.card_of_run.get(&run)?)
+        self.card(*self.card_of_run.get(&run)?)
     }
 
     pub fn set_info(&mut self, info: JobInfo, runs: Vec<JobId>) {
-        match self.cards.get_mut(&info.card).filter(|card| card.info.id == info.id) {
+        match self.card_mut(info.card).filter(|card| card.info.id == info.id) {
             Some(card) => {
                 // Folding changes which lines the numbers stand for.
                 if card.info.privacy != info.privacy {
@@ -80,9 +150,9 @@ impl Transcript {
             None => {
                 let is_tall = self.remove(info.card).is_some_and(|old| old.is_tall);
                 self.card_of_run.insert(info.id, info.card);
-                self.cards.insert(
+                self.items.insert(
                     info.card,
-                    Card {
+                    Item::Card(Box::new(Card {
                         info,
                         runs,
                         kept: 0..0,
@@ -90,21 +160,22 @@ impl Transcript {
                         screen: None,
                         box_end: None,
                         is_tall,
-                    },
+                    })),
                 );
             }
         }
     }
 
-    pub fn remove(&mut self, card: JobId) -> Option<Card> {
-        let card = self.cards.remove(&card)?;
+    pub fn remove(&mut self, card: JobId) -> Option<Box<Card>> {
+        let Item::Card(card) = self.items.remove(&card)? else { return None };
         self.card_of_run.remove(&card.info.id);
         self.live.remove(&card.info.id);
         Some(card)
     }
 
     pub fn apply(&mut self, frame: Frame) {
-        let Some(card) = self.card_of_run.get(&frame.job).and_then(|card| self.cards.get_mut(card))
+        let Some(card) =
+            self.card_of_run.get(&frame.job).copied().and_then(|card| self.card_mut(card))
         else {
             return;
         };
@@ -119,7 +190,7 @@ impl Transcript {
     }
 
     pub fn add_lines(&mut self, run: JobId, Lines { start, lines }: Lines) {
-        let Some(card) = self.card_of_run.get(&run).and_then(|card| self.cards.get_mut(card))
+        let Some(card) = self.card_of_run.get(&run).copied().and_then(|card| self.card_mut(card))
         else {
             return;
         };
@@ -129,27 +200,39 @@ impl Transcript {
         card.lines.extend((start..).zip(lines));
     }
 
-    /// The cards from `card`, or from the last one, to the first. `last` is out of its turn.
-    pub fn upwards(&self, card: Option<JobId>, last: Option<JobId>) -> impl Iterator<Item = &Card> {
-        let from = card.filter(|card| Some(*card) != last);
+    /// The items from `id`, or from the last one, to the first. `last` is out of its turn.
+    pub fn upwards(
+        &self,
+        id: Option<JobId>,
+        last: Option<JobId>,
+    ) -> impl Iterator<Item = (JobId, &Item)> {
+        let from = id.filter(|id| Some(*id) != last);
         let in_turn = self
-            .cards
+            .items
             .range(..=from.unwrap_or(JobId(u64::MAX)))
             .rev()
             .take_while(|(id, _)| Some(**id) >= self.complete_from);
-        let bottom = last.filter(|_| from.is_none()).and_then(|last| self.cards.get(&last));
+        let bottom =
+            last.filter(|_| from.is_none()).and_then(|last| self.items.get_key_value(&last));
         bottom
             .into_iter()
-            .chain(in_turn.filter(move |(id, _)| Some(**id) != last).map(|(_, card)| card))
+            .chain(in_turn.filter(move |(id, _)| Some(**id) != last))
+            .map(|(id, item)| (*id, item))
     }
 
-    /// The cards from `card` to the last one.
-    pub fn downwards(&self, card: JobId, last: Option<JobId>) -> impl Iterator<Item = &Card> {
+    /// The items from `id` to the last one.
+    pub fn downwards(
+        &self,
+        id: JobId,
+        last: Option<JobId>,
+    ) -> impl Iterator<Item = (JobId, &Item)> {
         let in_turn = self
-            .cards
-            .range(card..)
-            .take_while(move |_| Some(card) != last)
+            .items
+            .range(id..)
+            .take_while(move |_| Some(id) != last)
             .filter(move |(id, _)| Some(**id) != last);
-        in_turn.map(|(_, card)| card).chain(last.and_then(|last| self.cards.get(&last)))
+        in_turn
+            .chain(last.and_then(|last| self.items.get_key_value(&last)))
+            .map(|(id, item)| (*id, item))
     }
 }

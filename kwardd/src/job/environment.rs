@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Context;
 use kward_proto::ids::TabId;
@@ -66,6 +67,13 @@ impl Environment {
 
     pub fn path(&self) -> Vec<PathBuf> {
         self.get("PATH").map(|path| std::env::split_paths(path).collect()).unwrap_or_default()
+    }
+
+    /// What a test has put in place of a time limit. Only a debug build lets it.
+    pub fn test_time(&self, limit: &str) -> Option<Duration> {
+        let seconds =
+            self.get(&format!("KWARD_TEST_{limit}_SECONDS")).filter(|_| cfg!(debug_assertions));
+        seconds?.to_str()?.parse().ok().map(Duration::from_secs)
     }
 
     /// rbenv is usually set up by a startup file, which sh does not read.

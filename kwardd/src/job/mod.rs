@@ -43,7 +43,7 @@ pub use start::{Command, Start, start};
 const CAPTURE_BYTES: u64 = 1 << 20;
 /// Output of this size leaves enough freed memory behind to be worth returning.
 const GROWTH: u64 = 256 << 10;
-const INTERRUPTED: u8 = 128 + Signal::SIGINT as u8;
+pub const INTERRUPTED: u8 = 128 + Signal::SIGINT as u8;
 
 pub struct Job {
     pub id: JobId,

@@ -41,6 +41,7 @@ impl Policy {
             Launch::Shell => &Self { kind: Kind::Shell, in_tab_shell: true, ..ONEOFF },
             Launch::Capture => &CAPTURE,
             Launch::ShellCapture => &Self { in_tab_shell: true, ..CAPTURE },
+            Launch::Agent => &Self { kind: Kind::Agent, in_tab_shell: true, ..CAPTURE },
             Launch::Card => &Self {
                 kind: Kind::Card,
                 takes_foreground: false,

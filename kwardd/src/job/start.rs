@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::bail;
+use kward_proto::agent::{Sharing, Suggested};
 use kward_proto::ids::JobId;
 use kward_proto::job::{JobInfo, Origin};
 use kward_proto::screen::Size;
@@ -33,6 +34,8 @@ pub struct Start<'a> {
     pub is_from_cli: bool,
     /// The latest run of the card that this is another run of.
     pub after: Option<JobInfo>,
+    /// The Run card whose place it takes.
+    pub run_card: Option<(JobId, Suggested)>,
 }
 
 impl<'a> Start<'a> {
@@ -47,6 +50,7 @@ impl<'a> Start<'a> {
             piped_input: false,
             is_from_cli: false,
             after: None,
+            run_card: None,
         }
     }
 }
@@ -62,7 +66,7 @@ pub async fn start(tab: &Rc<Tab>, start: Start<'_>) -> anyhow::Result<Rc<Job>> {
     let mut profile = Profile::load(start.origin, &start.cwd, tab.id);
     let config_file = std::mem::take(&mut profile.config);
     let config = &config_file.config;
-    let time_limit = capture_time(start.origin);
+    let time_limit = profile.environment.test_time("CAPTURE").unwrap_or(CAPTURE_TIME);
     let limit = config.jobs.max_running.get();
     if daemon.tabs.borrow().iter().map(|tab| tab.activity().running).sum::<u32>() >= limit {
         bail!(
@@ -71,10 +75,16 @@ pub async fn start(tab: &Rc<Tab>, start: Start<'_>) -> anyhow::Result<Rc<Job>> {
     }
     let policy = Policy::of(start.launch);
     let id = JobId(daemon.job_ids.next());
+    let (card, suggested) = match (&start.after, start.run_card.clone()) {
+        (Some(latest), _) => (latest.card, latest.sharing.suggested.clone()),
+        (None, Some((card, suggested))) => (card, Some(suggested)),
+        (None, None) => (id, None),
+    };
     let info = JobInfo {
-        card: start.after.as_ref().map_or(id, |latest| latest.card),
+        card,
+        sharing: Sharing { suggested, sent: Vec::new() },
         run: start.after.as_ref().map_or(1, |latest| latest.run + 1),
-        is_from_cli: start.is_from_cli,
+        is_from_cli: start.after.as_ref().map_or(start.is_from_cli, |latest| latest.is_from_cli),
         ..JobInfo::starting(id, tab.id, policy.kind, start.command.to_text(), start.cwd.clone())
     };
     let hook = config
@@ -91,7 +101,7 @@ pub async fn start(tab: &Rc<Tab>, start: Start<'_>) -> anyhow::Result<Rc<Job>> {
     let log = policy.is_logged.then(|| daemon.logs.create(tab.id, id, &config.logs));
     let job = if policy.in_tab_shell {
         let job = Job::register(tab, new, log);
-        Shell::enqueue(tab, Some(job.clone()), start.origin.clone());
+        Shell::enqueue(tab, Some(job.clone()), Rc::new(start.origin.clone()));
         job
     } else {
         let problems = std::mem::take(&mut profile.problems);
@@ -106,6 +116,7 @@ pub async fn start(tab: &Rc<Tab>, start: Start<'_>) -> anyhow::Result<Rc<Job>> {
             supervise::own_process(&running, process).await;
             if policy.is_logged {
                 daemon.sweep_logs(&config_file);
+                crate::agent::auto::forward(&running).await;
             }
         });
         job
@@ -114,14 +125,6 @@ pub async fn start(tab: &Rc<Tab>, start: Start<'_>) -> anyhow::Result<Rc<Job>> {
         spawn_local(supervise::limit_time(job.clone(), time_limit));
     }
     Ok(job)
-}
-
-/// Only a debug build lets a test shorten it.
-fn capture_time(origin: &Origin) -> Duration {
-    let for_tests = origin.var("KWARD_TEST_CAPTURE_SECONDS").filter(|_| cfg!(debug_assertions));
-    for_tests
-        .and_then(|seconds| seconds.to_str()?.parse().ok())
-        .map_or(CAPTURE_TIME, Duration::from_secs)
 }
 
 fn spawn_request(

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use kward_proto::agent::Sent;
 use kward_proto::job::State;
 use kward_proto::session::Launch;
 
@@ -45,6 +46,14 @@ impl Job {
                 lines,
             });
         }
+    }
+
+    pub fn note_sent(&self, sent: Sent) {
+        let sharing = &mut self.status.borrow_mut().info.sharing;
+        sharing.sent.retain(|earlier| !earlier.to.is(&sent.to));
+        sharing.sent.push(sent);
+        self.tab.daemon.database.save_sharing(self.id, sharing.clone());
+        self.changed();
     }
 
     /// The daemon is about to end.

@@ -6,6 +6,7 @@ mod daemon;
 mod input;
 mod jobs;
 mod logs;
+mod mcp;
 mod pacer;
 mod run;
 mod screen;
@@ -98,6 +99,7 @@ async fn dispatch(
         Request::Resize(job, size) => screen::resize(job, size, daemon),
         Request::Screen(job) => screen::print(job, daemon, client).await,
         Request::Search(search) => search::handle(search, daemon, client).await,
+        Request::Mcp(call) => mcp::handle(call, daemon, client).await,
         Request::Status => Ok(daemon::status()),
         Request::Shutdown => daemon::stop(daemon),
     }

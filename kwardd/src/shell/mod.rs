@@ -41,7 +41,7 @@ pub struct Shell {
 /// If no shell is alive at its turn, one starts with `origin`'s environment.
 struct Turn {
     job: Option<Rc<Job>>,
-    origin: Origin,
+    origin: Rc<Origin>,
 }
 
 impl Shell {
@@ -61,7 +61,7 @@ impl Shell {
     }
 
     /// Without a job, it only sees to it that a shell is alive.
-    pub fn enqueue(tab: &Rc<Tab>, job: Option<Rc<Job>>, origin: Origin) {
+    pub fn enqueue(tab: &Rc<Tab>, job: Option<Rc<Job>>, origin: Rc<Origin>) {
         if !tab.shell.has_task.replace(true) {
             tokio::task::spawn_local(task::serve(tab.clone()));
         }

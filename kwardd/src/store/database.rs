@@ -1,20 +1,23 @@
 //! The SQLite file: opening it, and the thread that uses it.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, bail};
+use kward_proto::ids::TabId;
 use kward_proto::paths::private_file;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use tokio::sync::watch;
 
 use super::thread::Thread;
-use super::{StoredJob, StoredTab, jobs, tabs};
+use super::{StoredJob, StoredTab, conversations, jobs, tabs};
+use crate::agent::Saved;
 
 /// Each entry takes the schema one version further. Entries are only ever added.
-const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 /// How long the worker of a daemon that has just been killed may take to let go of the store.
 const LOCK_TIMEOUT: Duration = Duration::from_millis(500);
 
@@ -36,6 +39,7 @@ struct Open {
 pub struct Restored {
     pub tabs: Vec<StoredTab>,
     pub unseen: Vec<StoredJob>,
+    pub conversations: BTreeMap<TabId, Saved>,
     pub last_job: u64,
 }
 
@@ -155,6 +159,7 @@ fn connect(path: &Path) -> anyhow::Result<(Connection, Restored)> {
     let restored = Restored {
         tabs: tabs::all(&connection)?,
         last_job: jobs::last_id(&connection)?,
+        conversations: conversations::all(&connection)?,
         unseen: jobs::recover(&connection)?,
     };
     Ok((connection, restored))
@@ -197,4 +202,51 @@ fn set_aside(path: &Path) -> std::io::Result<PathBuf> {
         _ = fs::rename(with_suffix(path, suffix), with_suffix(&aside, suffix));
     }
     fs::rename(path, &aside).map(|()| aside)
+}
+
+#[cfg(test)]
+mod tests {
+    use kward_proto::agent::Entry;
+
+    use super::super::json::Json;
+    use super::*;
+    use crate::agent::history::Turn;
+
+    fn store_of_format(format: usize, rows: &str) -> (Connection, Restored) {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, schema) = (folder.path().join("store.db"), MIGRATIONS[..format].concat());
+        Connection::open(&path)
+            .unwrap()
+            .execute_batch(&format!("{schema} PRAGMA user_version = {format}; {rows}"))
+            .unwrap();
+        connect(&path).unwrap()
+    }
+
+    #[test]
+    fn format_1_opens_whole() {
+        let (_, restored) = store_of_format(1, include_str!("fixtures/format-1.sql"));
+        let job = &restored.unseen[0];
+        assert_eq!(
+            (restored.tabs[0].name.as_str(), job.info.command.as_str(), job.lines.text.as_slice()),
+            ("api", "make", &b"ok\n"[..])
+        );
+    }
+
+    #[test]
+    fn format_2_opens_whole() {
+        let (store, restored) = store_of_format(2, include_str!("fixtures/format-2.sql"));
+        assert!(
+            restored.last_job == 12
+                && restored.unseen[0].info.sharing.sent[0].lines == 1
+                && restored.conversations.len() == 1
+        );
+        let count = |query: &str, read: fn(&rusqlite::Row<'_>) -> rusqlite::Result<()>| {
+            store.prepare(query).unwrap().query_map([], read).unwrap().map(Result::unwrap).count()
+        };
+        assert_eq!(
+            count("SELECT entry FROM entries", |row| row.get::<_, Json<Entry>>(0).map(drop)),
+            6
+        );
+        assert_eq!(count("SELECT turn FROM turns", |row| row.get::<_, Json<Turn>>(0).map(drop)), 3);
+    }
 }

@@ -4,11 +4,13 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::time::{Duration, SystemTime};
 
+use kward_proto::agent::Sharing;
 use kward_proto::ids::{JobId, TabId};
 use kward_proto::job::{JobInfo, Kind, State};
 use rusqlite::{Connection, Params, Row, params};
 
 use super::Database;
+use super::json::Json;
 use super::tabs::{number, path};
 use crate::job::Command;
 
@@ -24,7 +26,7 @@ const STATES: [(State, &str); 5] = [
 ];
 
 /// All but the lines, which may be large.
-const FACTS: &str = "id, tab, card, run, program, is_argv, is_from_cli, cwd, state, exit_code, pid, started_ms, duration_ms, notes";
+const FACTS: &str = "id, tab, card, run, program, is_argv, is_from_cli, cwd, state, exit_code, pid, started_ms, duration_ms, notes, sharing";
 
 pub struct StoredJob {
     pub info: JobInfo,
@@ -54,7 +56,7 @@ impl Database {
             let started =
                 info.started_at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
             let mut insert = store.prepare_cached(
-                "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             )?;
             insert
                 .execute(params![
@@ -76,6 +78,7 @@ impl Database {
                     lines.first as i64,
                     lines.is_whole,
                     lines.text,
+Json(info.sharing.clone()),
                 ])
                 .map(drop)
         });
@@ -97,10 +100,13 @@ impl Database {
         self.change("DELETE FROM jobs WHERE id = ?", job.0);
     }
 
-    pub fn remove_jobs_of(&self, tab: TabId) {
-        self.change("DELETE FROM jobs WHERE tab = ?", tab.0);
-        // Until then, the deleted text would linger in the write-ahead log.
-        drop(self.checkpoint());
+    pub fn save_sharing(&self, job: JobId, sharing: Sharing) {
+        self.write(move |store| {
+            store
+                .prepare_cached("UPDATE jobs SET sharing = ? WHERE id = ?")?
+                .execute(params![Json(sharing), job.0 as i64])
+                .map(drop)
+        });
     }
 
     /// Every run of the card that a job belongs to.
@@ -108,17 +114,6 @@ impl Database {
         self.read(move |store| {
             select(store, "(tab, card) = (SELECT tab, card FROM jobs WHERE id = ?)", [job.0 as i64])
         })
-    }
-
-    /// Every run of a tab's newest `count` cards before `end`.
-    pub fn cards_before(
-        &self,
-        tab: TabId,
-        end: JobId,
-        count: u32,
-    ) -> impl Future<Output = Vec<StoredJob>> + use<> {
-        let condition = "tab = ?1 AND card IN (SELECT DISTINCT card FROM jobs WHERE tab = ?1 AND card < ?2 ORDER BY card DESC LIMIT ?3)";
-        self.read(move |store| select(store, condition, params![tab.0 as i64, end.0 as i64, count]))
     }
 
     /// The newest first.
@@ -148,7 +143,7 @@ impl Database {
         })
     }
 
-    fn change(&self, statement: &'static str, id: u64) {
+    pub(super) fn change(&self, statement: &'static str, id: u64) {
         self.write(move |store| store.prepare_cached(statement)?.execute([id as i64]).map(drop));
     }
 }
@@ -165,11 +160,11 @@ pub(super) fn recover(store: &Connection) -> rusqlite::Result<Vec<StoredJob>> {
 }
 
 pub(super) fn last_id(store: &Connection) -> rusqlite::Result<u64> {
-    store.query_row("SELECT coalesce(max(id), 0) AS id FROM jobs", [], |row| number(row, "id"))
+    store.query_row("SELECT coalesce(max(id), 0) AS id FROM (SELECT max(id) AS id FROM jobs UNION ALL SELECT max(id) FROM entries)", [], |row| number(row, "id"))
 }
 
 /// The oldest first.
-fn select(
+pub(super) fn select(
     store: &Connection,
     condition: &str,
     values: impl Params,
@@ -207,6 +202,7 @@ fn facts(row: &Row<'_>) -> rusqlite::Result<(JobInfo, Command)> {
         started_at: SystemTime::UNIX_EPOCH + Duration::from_millis(number(row, "started_ms")?),
         duration: Some(Duration::from_millis(number(row, "duration_ms")?)),
         notes: row.get::<_, String>("notes")?.lines().map(Into::into).collect(),
+        sharing: row.get::<_, Json<_>>("sharing")?.0,
         ..JobInfo::starting(
             JobId(number(row, "id")?),
             TabId(number(row, "tab")?),

@@ -57,6 +57,12 @@ impl Logs {
         self.ask(move || list(&folder)).await.unwrap_or_default()
     }
 
+    /// Where a log starts, unless it has been deleted.
+    pub async fn first_file(&self, tab: TabId, job: JobId) -> Option<PathBuf> {
+        let file = Segments::new(self.tab_folder(tab), job, 0).first_file();
+        self.ask(|| Some(file).filter(|file| file.is_file())).await?
+    }
+
     pub fn remove_tab(&self, tab: TabId) {
         let folder = self.tab_folder(tab);
         self.thread.run(move |()| _ = fs::remove_dir_all(folder));

@@ -1,14 +1,17 @@
 //! What the daemon keeps on disk.
 
+mod conversations;
 mod counter;
 mod database;
 mod history;
 mod jobs;
+mod json;
 mod log;
 mod logs;
 mod segments;
 mod tabs;
 mod thread;
+mod transcript;
 
 pub use counter::Counter;
 pub use database::Database;
@@ -17,3 +20,4 @@ pub use log::Log;
 pub use logs::Logs;
 pub use segments::Mark;
 pub use tabs::StoredTab;
+pub use transcript::Page;

@@ -142,6 +142,10 @@ impl Segments {
         Ok(segment)
     }
 
+    pub fn first_file(&self) -> PathBuf {
+        self.path(Segment { start: Mark::default(), length: 0 })
+    }
+
     fn path(&self, segment: Segment) -> PathBuf {
         self.folder.join(match segment.start {
             Mark { offset: 0, .. } => format!("{}.log", self.job),

@@ -1,11 +1,13 @@
 //! A tab's jobs in memory, and the limits on what ended ones may keep.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::rc::Rc;
 
 use kward_proto::ids::JobId;
 use kward_proto::tab::Activity;
 
+use super::Kept;
 use crate::job::Job;
 
 const MAX_CARDS: usize = 20_000;
@@ -17,7 +19,8 @@ const FINAL_LINES: u64 = 20;
 pub struct Cards {
     /// The runs of each card, oldest first, by the id of its very first.
     pub all: BTreeMap<JobId, Vec<Rc<Job>>>,
-    /// The store may hold cards before this one that are not in `all`.
+    pub entries: BTreeMap<JobId, Kept>,
+    /// The store may hold cards and entries before this one that are not in memory.
     pub complete_from: Option<JobId>,
     pub running: BTreeMap<JobId, Rc<Job>>,
     pub unseen: BTreeMap<JobId, Rc<Job>>,
@@ -32,6 +35,15 @@ pub struct Cards {
 impl Cards {
     pub fn runs(&self, card: JobId) -> &[Rc<Job>] {
         self.all.get(&card).map_or(&[], Vec::as_slice)
+    }
+
+    /// The cards and entries among `ids`, from the newest.
+    pub fn upwards(&self, ids: Range<JobId>) -> impl Iterator<Item = JobId> {
+        let before = move |end: JobId| {
+            let card = self.all.range(ids.start..end).next_back().map(|(id, _)| *id);
+            card.max(self.entries.range(ids.start..end).next_back().map(|(id, _)| *id))
+        };
+        std::iter::successors(before(ids.end), move |id| before(*id))
     }
 
     pub fn count(&mut self, job: &Rc<Job>, before: Activity, now: Activity) {

@@ -9,7 +9,7 @@ use kward_proto::tab::Activity;
 
 use super::Tab;
 use crate::job::Job;
-use crate::store::StoredJob;
+use crate::store::{Page, StoredJob};
 
 const MAX_RUNS: usize = 10;
 
@@ -20,6 +20,8 @@ impl Tab {
             return;
         }
         self.insert(job);
+        // It may have been a Run card.
+        self.remove_entry(job.card);
         self.card_changed(job.id);
         let dropped = self
             .cards
@@ -49,18 +51,20 @@ impl Tab {
         stored.into_iter().for_each(|job| self.insert(&Job::restore(self, job)));
     }
 
-    /// Reads cards from the store until `count` before `end` are in memory, or all that there are.
+    pub fn restore_page(self: &Rc<Self>, page: Page) {
+        self.restore(page.jobs);
+        self.restore_entries(page.entries);
+    }
+
+    /// Reads cards and entries from the store until `count` before `end` are in memory, or all that there are.
     pub async fn load_cards_before(self: &Rc<Self>, end: JobId, count: u32) {
         let Some(from) = self.cards().complete_from else { return };
         let missing =
-            count - self.cards().all.range(from.min(end)..end).take(count as usize).count() as u32;
+            count - self.cards().upwards(from.min(end)..end).take(count as usize).count() as u32;
         if missing > 0 {
-            let stored = self.daemon.database.cards_before(self.id, from, missing).await;
-            let mut cards: Vec<_> = stored.iter().map(|job| job.info.card).collect();
-            cards.sort();
-            cards.dedup();
-            self.restore(stored);
-            let oldest = cards.first().copied().filter(|_| cards.len() == missing as usize);
+            let page = self.daemon.database.page_before(self.id, from, missing).await;
+            let oldest = page.start;
+            self.restore_page(page);
             let complete_from = &mut self.cards.borrow_mut().complete_from;
             *complete_from = oldest.min(*complete_from);
         }
@@ -101,8 +105,10 @@ impl Tab {
         self.card_changed(card);
     }
 
-    /// Removes the ended jobs whose output is not stored.
-    pub fn clear(&self) {
+    /// Removes the ended jobs whose output is not stored, and the shell assistant's turns.
+    pub async fn clear(&self) {
+        crate::agent::assistant::forget(self).await;
+        self.clear_entries();
         let is_transient = |job: &&Rc<Job>| !job.is_running() && !job.policy.is_logged;
         let transient: Vec<_> =
             self.cards().all.values().flatten().filter(is_transient).map(|job| job.card).collect();
@@ -117,7 +123,7 @@ impl Tab {
             job.output.borrow_mut().log = None;
         }
         self.daemon.logs.remove_tab(self.id);
-        self.daemon.database.remove_jobs_of(self.id);
+        self.daemon.database.remove_transcript(self.id);
     }
 
     pub(super) fn mark_all_seen(&self) {

@@ -1,6 +1,7 @@
 //! A tab: a workspace folder, a transcript of jobs, and at most one persistent shell.
 
 mod cards;
+mod entries;
 mod jobs;
 mod viewer;
 
@@ -15,11 +16,13 @@ use kward_proto::tab::{Activity, Draft, Mode, TabInfo};
 use kward_proto::text;
 use tokio_util::sync::CancellationToken;
 
+use crate::agent::{Agents, Saved};
 use crate::daemon::Daemon;
 use crate::job::Job;
 use crate::shell::Shell;
 use crate::store::StoredTab;
 use cards::Cards;
+pub use entries::Kept;
 pub use viewer::Viewer;
 
 const MAX_NAME_CHARS: usize = 64;
@@ -29,6 +32,7 @@ pub struct Tab {
     pub daemon: &'static Daemon,
     pub workspace: PathBuf,
     pub shell: Shell,
+    pub agents: Agents,
     pub draft: RefCell<Draft>,
     pub closed: CancellationToken,
     name: RefCell<String>,
@@ -55,6 +59,7 @@ impl Tab {
             daemon,
             workspace: workspace.into(),
             shell: Shell::new(workspace.into()),
+            agents: Agents::new(Saved::default()),
             draft: RefCell::default(),
             closed: CancellationToken::new(),
             name: RefCell::new(names.find(|name| !is_taken(name)).unwrap_or_default()),
@@ -69,9 +74,15 @@ impl Tab {
     }
 
     /// Its cards, which are all before `next_job`, stay in the store until they are wanted.
-    pub fn restored(daemon: &'static Daemon, stored: StoredTab, next_job: JobId) -> Self {
+    pub fn restored(
+        daemon: &'static Daemon,
+        stored: StoredTab,
+        saved: Saved,
+        next_job: JobId,
+    ) -> Self {
         let tab = Self {
             shell: Shell::new(stored.shell_cwd),
+            agents: Agents::new(saved),
             name: RefCell::new(stored.name),
             mode: Cell::new(stored.mode),
             last_used: Cell::new(stored.recency.into()),
@@ -95,6 +106,7 @@ impl Tab {
             shell_cwd: self.shell.cwd(),
             foreground: self.foreground.get(),
             activity: self.activity(),
+            agent: self.agents.activity(),
         }
     }
 
@@ -171,7 +183,9 @@ impl Tab {
     }
 
     pub fn is_unused(&self) -> bool {
-        self.cards().all.is_empty() && self.viewers.borrow().is_empty()
+        self.cards().all.is_empty()
+            && self.cards().entries.is_empty()
+            && self.viewers.borrow().is_empty()
     }
 
     pub fn changed(&self) {
@@ -188,6 +202,7 @@ impl Tab {
         let before_typists = viewers.partition_point(|other| !other.has_typed.get());
         viewers.insert(before_typists, viewer.clone());
         drop(viewers);
+        self.take_client(&viewer.origin);
         self.last_used.set(self.daemon.tick());
         self.follow_size();
         self.changed();
@@ -206,6 +221,8 @@ impl Tab {
         self.last_used.set(self.daemon.tick());
         self.follow_size();
         self.mark_all_seen();
+        self.take_client(&viewer.origin);
+        self.mark_agents_seen();
     }
 
     pub fn follow_size(&self) {

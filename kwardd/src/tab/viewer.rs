@@ -2,8 +2,10 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use kward_proto::ids::JobId;
+use kward_proto::job::Origin;
 use kward_proto::screen::{Alert, Size};
 use kward_proto::session::Update;
 use tokio::sync::Notify;
@@ -13,6 +15,7 @@ const MAX_MESSAGES: usize = 100;
 
 /// It records that jobs changed, not how, so a client that falls behind costs no memory.
 pub struct Viewer {
+    pub origin: Rc<Origin>,
     pub size: Cell<Size>,
     pub has_typed: Cell<bool>,
     pub has_focus: Cell<bool>,
@@ -37,8 +40,9 @@ impl Viewer {
         self.urgent.notify_one();
     }
 
-    pub fn new(size: Size) -> Self {
+    pub fn new(size: Size, origin: Rc<Origin>) -> Self {
         Self {
+            origin,
             size: Cell::new(size),
             has_typed: Cell::new(false),
             has_focus: Cell::new(true),

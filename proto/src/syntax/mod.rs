@@ -1,12 +1,14 @@
-//! Shell syntax, as far as colours, continuation lines, aliases, completion and rc files need it.
+//! Shell syntax, as far as colours, continuation lines, aliases, completion, rc files and warnings need it.
 //!
 //! Any text gives a result, since a line is looked at while it is still being typed.
 
+mod command;
 mod word;
 
 use std::ops::Range;
 
-pub use word::{escape, is_name, quote, unquote};
+pub use command::{SimpleCommand, Word, simple_commands};
+pub use word::{escape, is_name, quote, unquote, without_prompt};
 
 /// Substitutions nested deeper than this are taken as plain text.
 const MAX_NESTING: usize = 64;

@@ -64,6 +64,12 @@ pub fn quote(text: &str) -> String {
     if word.is_empty() { "''".into() } else { word }
 }
 
+/// So that a command can be pasted from a README as it stands.
+pub fn without_prompt(line: &str) -> &str {
+    let rest = line.strip_prefix('!').or(line.strip_prefix("$ ")).map(str::trim_start);
+    rest.filter(|rest| !rest.is_empty()).unwrap_or(line)
+}
+
 /// How to type `text` inside an open quote, or outside any.
 pub fn escape(text: &str, open_quote: Option<char>) -> String {
     let mut typed = String::new();

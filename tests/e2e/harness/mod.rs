@@ -1,5 +1,8 @@
 //! A home folder with a daemon of its own, and terminals to use it from.
 
+mod agent;
+mod mcp;
+pub mod provider;
 mod pty;
 mod sandbox;
 mod terminal;
@@ -7,12 +10,14 @@ mod tmux;
 
 use std::time::{Duration, Instant};
 
+pub use agent::{Chat, KEY, in_each_dialect};
+pub use mcp::McpClient;
 pub use sandbox::{Outcome, Sandbox};
 pub use terminal::Terminal;
 pub use tmux::Tmux;
 
 /// Only a failing test waits this long.
-const DEADLINE: Duration = Duration::from_secs(30);
+const DEADLINE: Duration = Duration::from_secs(8);
 
 /// Waits until `check` returns `Ok`. Its last `Err` explains a failure.
 #[track_caller]

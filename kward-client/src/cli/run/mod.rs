@@ -132,7 +132,11 @@ pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
             if let Reply::Asks(now, prompt) = &reply {
                 // Piped lines come only once they are whole, so the question would go unseen.
                 if let Some(mut terminal) = terminal.as_ref().filter(|_| !shows_screen) {
-                    let unechoed_enter = if waiting == Some(Waiting::Password) { "\n" } else { "" };
+                    let unechoed_enter = if waiting == Some(Waiting::Password) && *now != waiting {
+                        "\n"
+                    } else {
+                        ""
+                    };
                     _ = write!(terminal, "{unechoed_enter}{}", printable(prompt));
                 }
                 waiting = *now;

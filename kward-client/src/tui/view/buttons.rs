@@ -4,86 +4,94 @@ use std::ops::Range;
 
 use kward_proto::text;
 use ratatui::style::Stylize;
+use ratatui::text::Span;
 
-use super::card::CardView;
 use crate::keymap::{Action, OnCard};
-use crate::rows::{ACCENT, row};
+use crate::rows::{self, ACCENT, row, spread};
+use crate::tui::state::State;
 
 const INDENT: usize = 3;
 const GAP: usize = 3;
+
+pub struct Buttons {
+    rows: Vec<Vec<Button>>,
+    is_selected: bool,
+    margin: Span<'static>,
+    cols: usize,
+    /// At the right edge, beside the buttons if there is room.
+    pub footer: Option<String>,
+}
 
 struct Button {
     action: OnCard,
     /// Shown only on the selected card, where it works.
     key: String,
-    label: &'static str,
+    label: String,
     columns: Range<usize>,
 }
 
-pub fn draw(view: &CardView<'_>) -> Vec<String> {
-    let draw_row = |buttons: Vec<Button>| {
-        let spans = buttons.into_iter().flat_map(|button| {
+impl Buttons {
+    pub fn new(
+        offered: impl Iterator<Item = (OnCard, String)>,
+        state: &State,
+        is_selected: bool,
+        margin: Span<'static>,
+    ) -> Self {
+        let (mut rows, cols) = (Vec::<Vec<Button>>::new(), state.size.cols.into());
+        for (action, label) in offered {
+            let key = is_selected
+                .then(|| state.keymap.hint(Action::OnCard(action), ""))
+                .flatten()
+                .unwrap_or_default();
+            let width = text::width(&key) + text::width(&label);
+            let beside = rows
+                .last()
+                .and_then(|row| row.last())
+                .map(|last| last.columns.end + GAP)
+                .filter(|start| start + width <= cols);
+            rows.extend(beside.is_none().then(Vec::new));
+            let start = beside.unwrap_or(INDENT);
+            if let Some(row) = rows.last_mut() {
+                row.push(Button { action, key, label, columns: start..start + width });
+            }
+        }
+        Self { rows, is_selected, margin, cols, footer: None }
+    }
+
+    pub fn draw(self) -> Vec<String> {
+        let spans = |button: Button| {
             let gap = " ".repeat(if button.columns.start == INDENT { INDENT - 1 } else { GAP });
             [
                 gap.into(),
                 button.key.fg(ACCENT).bold(),
-                if view.is_selected { button.label.into() } else { button.label.dim() },
+                if self.is_selected { button.label.into() } else { button.label.dim() },
             ]
-        });
-        row([view.margin()].into_iter().chain(spans))
-    };
-    layout(view).into_iter().map(draw_row).collect()
-}
-
-pub fn at(view: &CardView<'_>, row: usize, col: usize) -> Option<OnCard> {
-    layout(view)
-        .get(row)?
-        .iter()
-        .find(|button| button.columns.contains(&col))
-        .map(|button| button.action)
-}
-
-fn layout(view: &CardView<'_>) -> Vec<Vec<Button>> {
-    let (card, is_selected) = (view.card, view.is_selected);
-    if !is_selected && !card.has_box() {
-        return Vec::new();
+        };
+        let with_margin = |buttons: Vec<Button>| {
+            [self.margin.clone()].into_iter().chain(buttons.into_iter().flat_map(spans)).collect()
+        };
+        let mut lines: Vec<Vec<_>> = self.rows.into_iter().map(with_margin).collect();
+        let Some(footer) = self.footer else { return lines.into_iter().map(row).collect() };
+        let beside =
+            lines.pop_if(|last| rows::width(last) + GAP + text::width(&footer) < self.cols);
+        let footers = match beside {
+            Some(buttons) => {
+                vec![spread(buttons, vec![footer.dim().italic(), " ".into()], self.cols)]
+            }
+            None => {
+                let below =
+                    |line: String| row([self.margin.clone(), "  ".into(), line.dim().italic()]);
+                rows::paragraph(&footer, self.cols - INDENT - 1).into_iter().map(below).collect()
+            }
+        };
+        lines.into_iter().map(row).chain(footers).collect()
     }
-    let (is_running, has_output) = (card.info.is_running(), !view.lines.is_empty());
-    let offered = [
-        (OnCard::Latest, "↓ Latest", card.box_end.is_some()),
-        (OnCard::Enter, "Type", is_running && !view.has_keys),
-        (OnCard::Stop, "Stop", is_running),
-        (OnCard::Rerun, "Rerun", !is_running && !card.info.command.is_empty()),
-        (OnCard::Copy, "Copy", has_output),
-        (OnCard::EarlierRun, "‹ Earlier", card.runs.first() != Some(&card.info.id)),
-        (OnCard::LaterRun, "Later ›", card.runs.last() != Some(&card.info.id)),
-        (
-            OnCard::Taller,
-            if card.is_tall { "Shorter" } else { "Taller" },
-            is_selected && card.has_box() && has_output,
-        ),
-        (OnCard::Search, "Search", is_selected && has_output),
-        (OnCard::Select, "Select", is_selected && has_output),
-    ];
-    let mut rows = Vec::<Vec<Button>>::new();
-    for (action, label, _) in offered.into_iter().filter(|(.., is_offered)| *is_offered) {
-        let key = view
-            .state
-            .keymap
-            .hint(Action::OnCard(action), "")
-            .filter(|_| is_selected)
-            .unwrap_or_default();
-        let width = text::width(&key) + text::width(label);
-        let beside = rows
-            .last()
-            .and_then(|row| row.last())
-            .map(|last| last.columns.end + GAP)
-            .filter(|start| start + width <= view.cols);
-        rows.extend(beside.is_none().then(Vec::new));
-        let start = beside.unwrap_or(INDENT);
-        rows.last_mut().into_iter().for_each(|row| {
-            row.push(Button { action, key: key.clone(), label, columns: start..start + width })
-        });
+
+    pub fn at(&self, row: usize, col: usize) -> Option<OnCard> {
+        self.rows
+            .get(row)?
+            .iter()
+            .find(|button| button.columns.contains(&col))
+            .map(|button| button.action)
     }
-    rows
 }

@@ -9,12 +9,12 @@ use kward_proto::text;
 use ratatui::style::Stylize;
 use ratatui::text::Span;
 
-use super::{CHROME_ROWS, buttons, header};
+use super::{CHROME_ROWS, actions, header};
 use crate::keymap::Action;
-use crate::label;
 use crate::rows::{self, ACCENT, row};
 use crate::tui::state::State;
 use crate::tui::transcript::Card;
+use kward_proto::label;
 
 const BOX_ROWS: usize = 20;
 /// The rows of a card around its box: the gap, the header, the count of earlier lines, the buttons.
@@ -37,6 +37,40 @@ pub struct Row<'a> {
     pub text: Option<Cow<'a, str>>,
     /// The line that it shows, and which of that line's rows it is.
     pub source: Option<(u64, usize)>,
+}
+
+impl Row<'_> {
+    pub fn own(text: String) -> Self {
+        Self { text: Some(text.into()), source: None }
+    }
+}
+
+impl Part {
+    /// The parts from this one to `last`, of something that has these lines outside any box.
+    pub fn up_to(
+        self,
+        last: Self,
+        lines: Range<u64>,
+        has_box: bool,
+    ) -> impl DoubleEndedIterator<Item = Self> {
+        let number = |part, past: u64| match part {
+            Self::Header => lines.start,
+            Self::Line(line) => (line + past).clamp(lines.start, lines.end),
+            _ => lines.end,
+        };
+        let below = [has_box.then_some(Self::Box), Some(Self::Remarks), Some(Self::Buttons)]
+            .into_iter()
+            .flatten();
+        (self == Self::Header)
+            .then_some(self)
+            .into_iter()
+            .chain((number(self, 0)..number(last, 1)).map(Self::Line))
+            .chain(below.filter(move |part| (self..=last).contains(part)))
+    }
+}
+
+pub fn margin(is_marked: bool) -> Span<'static> {
+    if is_marked { "▌".fg(ACCENT) } else { " ".into() }
 }
 
 pub struct CardView<'a> {
@@ -69,30 +103,8 @@ impl<'a> CardView<'a> {
         }
     }
 
-    /// The parts from `first` to `last`, as far as they exist.
-    pub fn parts(&self, first: Part, last: Part) -> impl DoubleEndedIterator<Item = Part> + use<> {
-        let number = |part, past: u64| match part {
-            _ if self.card.has_box() => 0,
-            Part::Header => self.lines.start,
-            Part::Line(line) => (line + past).clamp(self.lines.start, self.lines.end),
-            _ => self.lines.end,
-        };
-        let below =
-            [self.card.has_box().then_some(Part::Box), Some(Part::Remarks), Some(Part::Buttons)]
-                .into_iter()
-                .flatten();
-        let lines = (number(first, 0)..number(last, 1)).map(Part::Line);
-        (first == Part::Header)
-            .then_some(first)
-            .into_iter()
-            .chain(lines)
-            .chain(below.filter(move |part| (first..=last).contains(part)))
-    }
-
     pub fn rows(&self, part: Part) -> Vec<Row<'a>> {
-        let own = |rows: Vec<String>| {
-            rows.into_iter().map(|text| Row { text: Some(text.into()), source: None }).collect()
-        };
+        let own = |rows: Vec<String>| rows.into_iter().map(Row::own).collect();
         match part {
             Part::Header => own([
                 vec![String::new()],
@@ -106,7 +118,7 @@ impl<'a> CardView<'a> {
                 own(self.earlier_lines(first_line)).into_iter().chain(rows).collect()
             }
             Part::Remarks => own(self.remarks()),
-            Part::Buttons => own(buttons::draw(self)),
+            Part::Buttons => own(actions::buttons(self).draw()),
         }
     }
 
@@ -117,11 +129,7 @@ impl<'a> CardView<'a> {
 
     /// The first column of each row that is Kward's own. Output has no border, so copies have none.
     pub fn margin(&self) -> Span<'static> {
-        if self.is_selected || (self.has_keys && self.card.has_box()) {
-            "▌".fg(ACCENT)
-        } else {
-            " ".into()
-        }
+        margin(self.is_selected || (self.has_keys && self.card.has_box()))
     }
 
     pub fn box_height(&self) -> usize {

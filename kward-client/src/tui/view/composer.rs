@@ -10,6 +10,7 @@ use kward_proto::text::{self, printable};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Span;
 
+use super::rule;
 use crate::keymap::{Action, OnCard};
 use crate::outer::Picture;
 use crate::rows::{self, ACCENT, row};
@@ -24,23 +25,8 @@ pub fn draw(state: &State) -> Picture<'static> {
         Some(hints) => frozen(state, hints, cols),
         None => editable(state, cols),
     };
-    let is_scrolled = state.scroll.is_some();
-    let latest = if elsewhere(state).is_some() {
-        None
-    } else {
-        state.keymap.hint(Action::Dismiss, "jumps to the latest")
-    };
-    let label = is_scrolled.then(|| {
-        format!("── ↓ More below{} ", latest.map(|hint| format!(" · {hint}")).unwrap_or_default())
-    });
-    let rule = |label: String| {
-        row([[label.as_str(), &"─".repeat(cols.saturating_sub(text::width(&label)))]
-            .concat()
-            .dim()])
-        .into()
-    };
-    picture.rows.insert(0, rule(label.unwrap_or_default()));
-    picture.rows.push(rule(String::new()));
+    picture.rows.insert(0, rule::upper(state, elsewhere(state).is_none()).into());
+    picture.rows.push(rule::lower(state).into());
     picture.cursor.row += 1;
     picture
 }
@@ -122,12 +108,9 @@ fn editable(state: &State, cols: usize) -> Picture<'static> {
             .chars()
             .for_each(|character| layout.add(character, Style::new().dim()));
     }
-    if text.is_empty() && state.mode() == Mode::Chat {
-        prompt.push(
-            rows::shorten("!command, /shell or /help", cols.saturating_sub(layout.col)).dim(),
-        );
+    if text.is_empty() {
+        prompt.push(rows::shorten(&placeholder(state), cols.saturating_sub(layout.col)).dim());
     }
-
     let top = (cursor_row + 1).saturating_sub(max_rows);
     let lead = |index| if index == 0 { prompt.clone() } else { vec![" ".repeat(INDENT).into()] };
     let shown = layout.rows.into_iter().enumerate().skip(top).take(max_rows);
@@ -141,6 +124,14 @@ fn editable(state: &State, cols: usize) -> Picture<'static> {
             visible: true,
             shape: 0,
         },
+    }
+}
+
+fn placeholder(state: &State) -> String {
+    match (&state.agent.name, state.mode()) {
+        (_, Mode::Shell) => String::new(),
+        (Some(agent), _) => format!("Ask {agent}, or !command, /shell or /help"),
+        (None, _) => "!command, /shell or /help".into(),
     }
 }
 

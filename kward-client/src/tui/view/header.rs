@@ -8,8 +8,8 @@ use ratatui::style::{Color, Stylize};
 use ratatui::text::Span;
 
 use super::card::CardView;
-use crate::label;
 use crate::rows::{self, ACCENT, row, spread};
+use kward_proto::label;
 
 pub const SPINNER_STEP: Duration = Duration::from_millis(125);
 const SPINNER: [&str; 8] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧"];
@@ -39,6 +39,7 @@ pub fn draw(view: &CardView<'_>) -> Vec<String> {
         Kind::Oneoff => "! ",
         Kind::Shell => "$ ",
         Kind::Capture => "capture ",
+        Kind::Agent => "agent $ ",
         Kind::Card => "",
     };
     let (status, indent) = (status(view, color), 3 + sigil.len());
@@ -63,7 +64,11 @@ pub fn draw(view: &CardView<'_>) -> Vec<String> {
         Some(status) => spread(left, status, cols),
         None => row(left),
     };
-    rows.into_iter().enumerate().map(finish).collect()
+    let title = job.sharing.suggested.as_ref().filter(|suggested| !suggested.title.is_empty());
+    let title = title.map(|suggested| {
+        row([view.margin(), "  ".into(), rows::shorten(&suggested.title, cols - 4).dim()])
+    });
+    rows.into_iter().enumerate().map(finish).chain(title).collect()
 }
 
 fn status(view: &CardView<'_>, color: Color) -> Vec<Span<'static>> {

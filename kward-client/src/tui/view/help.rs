@@ -12,6 +12,7 @@ pub fn welcome(state: &State) -> Vec<String> {
     let key = |action| state.keymap.names(action).next();
     let entries = [
         (Some("!command".into()), "Run a command"),
+        (state.agent.name.as_ref().map(|_| "Plain text".into()), "Ask the agent"),
         (Some("/shell".into()), "Use a persistent shell"),
         (Some("/sh command".into()), "Run one as a logged card"),
         (key(Action::Detach), "Detach; your work goes on"),
@@ -58,10 +59,14 @@ fn lines(state: &State) -> Vec<Line<'static>> {
     let sections = [
         (
             "Commands",
-            [("!COMMAND".into(), "Run a command in the workspace", "")]
-                .into_iter()
-                .chain(commands)
-                .collect(),
+            [
+                ("TEXT".into(), "Ask the agent", ""),
+                ("? TEXT".into(), "In /shell, ask about the last command", ""),
+                ("!COMMAND".into(), "Run a command in the workspace", ""),
+            ]
+            .into_iter()
+            .chain(commands)
+            .collect(),
         ),
         ("Keys that always work", keys(Scope::Always)),
         ("Keys in the composer", keys(Scope::Composer)),

@@ -1,14 +1,18 @@
 //! Turns the state into a picture. Drawing changes nothing.
 
+mod actions;
 mod buttons;
 mod card;
 mod composer;
+mod entry;
 mod finder;
 mod header;
 mod help;
 mod needs;
 mod pager;
 mod panels;
+mod rule;
+mod run_window;
 mod tab_bar;
 mod transcript;
 
@@ -17,6 +21,7 @@ use std::borrow::Cow;
 use kward_proto::ids::JobId;
 use kward_proto::screen::Cursor;
 
+use super::run_window::Stop;
 use super::selection::Point;
 use super::state::{MIN_SIZE, Overlay, State};
 use super::transcript::Card;
@@ -24,6 +29,7 @@ use crate::keymap::OnCard;
 use crate::outer::Picture;
 use crate::rows;
 use card::CardView;
+pub use entry::speaker;
 pub use needs::Needs;
 pub use transcript::Position;
 
@@ -59,7 +65,7 @@ pub fn draw(state: &State) -> (Picture<'_>, Needs) {
     panels.truncate(end);
     let start = end - panels.len();
     picture.rows.splice(start..end, panels.into_iter().map(Cow::Owned));
-    picture.cursor.visible &= !matches!(state.overlay, Overlay::Finder(_));
+    picture.cursor.visible &= !matches!(state.overlay, Overlay::Finder(_) | Overlay::Run);
     picture.cursor.visible &= !(start..end).contains(&picture.cursor.row.into());
     (picture, needs)
 }
@@ -76,7 +82,7 @@ fn workspace<'a>(state: &'a State, has_panel: bool, needs: &mut Needs) -> (Pictu
             ..Picture::default()
         }
     };
-    let is_empty = state.transcript.cards.is_empty() && state.transcript.complete_from.is_none();
+    let is_empty = state.transcript.items.is_empty() && state.transcript.complete_from.is_none();
     let mut picture = match state.overlay {
         Overlay::Help { top } => page(help::draw(state, top, height)),
         _ if is_empty && !has_panel => page(help::welcome(state)),
@@ -122,7 +128,7 @@ pub fn revealing(state: &State, card: JobId) -> Option<Position> {
 }
 
 pub fn box_height(state: &State, card: JobId) -> usize {
-    state.transcript.cards.get(&card).map_or(1, |card| CardView::new(card, state).box_height())
+    state.transcript.card(card).map_or(1, |card| CardView::new(card, state).box_height())
 }
 
 /// Where a card's box ends after scrolling down by `lines`, or up if that is negative.
@@ -139,9 +145,20 @@ pub enum Hit {
     Button(JobId, OnCard),
     Output(JobId, Point),
     Card(JobId),
+    Pill,
+    /// In the Run window.
+    Stop(Stop),
+    Pencil(usize),
 }
 
 pub fn hit(state: &State, row: u16, col: u16) -> Option<Hit> {
+    if matches!(state.overlay, Overlay::Run) {
+        return run_window::hit(
+            state,
+            transcript_height(state).checked_sub(usize::from(row) + 1)?,
+            col.into(),
+        );
+    }
     if state.is_too_small()
         || state.full_screen().is_some()
         || !matches!(state.overlay, Overlay::None)
@@ -151,6 +168,12 @@ pub fn hit(state: &State, row: u16, col: u16) -> Option<Hit> {
     match (usize::from(row), transcript_height(state)) {
         _ if row == state.size.rows - 1 => tab_bar::tab_at(state, col.into()).map(Hit::Tab),
         (row, height) if row < height => transcript::hit(state, height, row, col.into()),
+        (row, height)
+            if row == height + panels::notices(state).len()
+                && rule::is_on_pill(state, col.into()) =>
+        {
+            Some(Hit::Pill)
+        }
         _ => Some(Hit::Composer),
     }
 }

@@ -6,11 +6,11 @@ use ratatui::style::Stylize;
 use ratatui::text::Line;
 
 use crate::keymap::{Action, BINDINGS};
-use crate::label;
 use crate::rows::{self, ACCENT, panel, row};
 use crate::tui::composer::Offer;
 use crate::tui::slash::Slash;
 use crate::tui::state::{Overlay, State};
+use kward_proto::label;
 
 const MAX_PICKER_ROWS: usize = 8;
 
@@ -19,6 +19,7 @@ pub fn draw(state: &State) -> Vec<String> {
     let picker = state.composer.picker().filter(|_| is_composing);
     match (&state.overlay, picker) {
         _ if state.is_after_prefix => menu(state),
+        (Overlay::Run, _) => super::run_window::draw(state),
         (Overlay::ConfirmClose, _) => confirm_close(state),
         (Overlay::Finder(finder), _) => {
             super::finder::draw(finder, list_height(state), state.size.cols)

@@ -1,5 +1,6 @@
 //! The last row: the tabs with their marks, and the keys to remember.
 
+use kward_proto::agent::AgentActivity;
 use kward_proto::tab::{Activity, TabInfo};
 use ratatui::style::Stylize;
 use ratatui::text::Span;
@@ -17,8 +18,10 @@ pub fn draw(state: &State) -> String {
         .into_iter()
         .filter_map(|(action, what)| state.keymap.hint(action, what))
         .collect();
-    let mut choices =
-        (1..=hints.len()).rev().map(|count| vec![(hints[..count].join(" · ") + " ").dim()]);
+    let with_model =
+        state.agent.model.iter().map(|model| [std::slice::from_ref(model), &hints].concat());
+    let choices = with_model.chain((1..=hints.len()).rev().map(|count| hints[..count].to_vec()));
+    let mut choices = choices.map(|parts| vec![(parts.join(" · ") + " ").dim()]);
     let hint = choices.find(|hint| rows::width(&tabs) + rows::width(hint) < cols);
     spread(tabs, hint.unwrap_or_default(), cols)
 }
@@ -63,10 +66,14 @@ fn label(
     longest_name: usize,
 ) -> Vec<Span<'static>> {
     let mark = match tab.activity {
+        _ if tab.agent == AgentActivity::Asking => " ?".yellow().bold(),
         Activity { waiting: 1.., .. } => " ?".yellow().bold(),
+        _ if tab.agent == AgentActivity::UnseenRunCard => " ▸".yellow().bold(),
         // What ends in the active tab is on the screen.
         Activity { unseen_failed: 1.., .. } if !is_active => " ✗".red(),
         Activity { running: 1.., .. } => " ●".fg(ACCENT),
+        _ if tab.agent == AgentActivity::Replying => " ●".fg(ACCENT),
+        _ if tab.agent == AgentActivity::UnseenReply && !is_active => " ✓".green(),
         Activity { unseen: 1.., .. } if !is_active => " ✓".green(),
         _ => "".into(),
     };

@@ -35,7 +35,7 @@ impl Session {
             }
             Command::Background => tab.set_foreground(None),
             Command::Stop(id) => self.running_job(id.or(tab.foreground()))?.stop(),
-            Command::Clear => tab.clear(),
+            Command::Clear => tab.clear().await,
             Command::TogglePrivateOutput => tab.toggle_private_output()?,
             Command::NewTab => self.switch_to(daemon.open_tab(&tab.workspace)?),
             Command::SwitchTab(reference) => self.switch_to(daemon.tab(&reference)?),
@@ -46,6 +46,7 @@ impl Session {
             Command::RenameTab(name) => tab.rename(&name)?,
             Command::MoveTab(place) => daemon.move_tab(&tab, place)?,
             Command::Sync => {}
+            Command::Agent(command) => self.agent_command(command).await?,
             Command::Rerun(id) => self.rerun(&*daemon.any_job(id).await?).await?,
             Command::Show(id) => self.show(&*daemon.any_job(id).await?).await,
             Command::FetchScrollback(id) => {
@@ -72,7 +73,7 @@ impl Session {
                 .collect::<Vec<_>>()[..]
             {
                 ["clear"] => {
-                    tab.clear();
+                    tab.clear().await;
                     return Ok(());
                 }
                 ["exit" | "logout", ref status @ ..]
@@ -110,7 +111,7 @@ impl Session {
         Ok(())
     }
 
-    async fn rerun(&mut self, job: &Job) -> anyhow::Result<()> {
+    pub(super) async fn rerun(&mut self, job: &Job) -> anyhow::Result<()> {
         self.switch_to(job.tab.clone());
         let latest = job
             .tab
@@ -127,8 +128,7 @@ impl Session {
                 let start =
                     Start::new(Launch::Card, command.clone(), &self.origin, latest.cwd.clone());
                 let again = job::start(&job.tab, Start { after: Some(latest), ..start }).await?;
-                job.tab.set_foreground(again.is_running().then_some(again.id));
-                self.show(&again).await;
+                self.give_keys(&again).await;
                 return Ok(());
             }
             (None, true, true) => Launch::ShellCapture,
@@ -140,7 +140,7 @@ impl Session {
         self.start(launch, latest.command).await
     }
 
-    async fn show(&mut self, job: &Job) {
+    pub(super) async fn show(&mut self, job: &Job) {
         /// Cards read from the store at a time, on the way to one that is far up.
         const STRIDE: u32 = 500;
         self.switch_to(job.tab.clone());

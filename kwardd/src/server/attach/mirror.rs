@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use kward_proto::agent::{AgentState, Entry};
 use kward_proto::ids::{JobId, TabId};
 use kward_proto::job::Kind;
 use kward_proto::screen::{Frame, Lines, Screen, ScreenUpdate};
@@ -37,6 +38,9 @@ pub struct Mirror {
     complete_from: Option<JobId>,
     /// The jobs that the client shows with a screen.
     live: HashMap<JobId, Live>,
+    /// How much of each reply's text the client has.
+    replies: HashMap<JobId, usize>,
+    agent: AgentState,
 }
 
 #[derive(Default)]
@@ -56,14 +60,21 @@ impl Mirror {
 
     pub fn updates(&mut self, tab: &Tab, viewer: &Viewer) -> Vec<Update> {
         let mut updates = Vec::new();
-        self.update_tabs(tab, &mut updates);
+        let has_tab_news = self.update_tabs(tab, &mut updates);
         let rows = u64::from(viewer.size.get().rows);
         let (mut changed_cards, jobs) = (viewer.changed_cards.take(), tab.daemon.jobs.borrow());
         let (page_end, is_opening) = (self.page_end(tab), self.tab.replace(tab.id) != Some(tab.id));
         if is_opening {
             updates.push(Update::Opened(tab.id, tab.draft.borrow().clone()));
             viewer.changed_output.take();
-            (self.live, self.hidden) = Default::default();
+            (self.live, self.hidden, self.replies, self.agent) = Default::default();
+        }
+        if let Some(agent) = (has_tab_news || is_opening)
+            .then(|| tab.agents.state())
+            .filter(|agent| *agent != self.agent)
+        {
+            self.agent = agent.clone();
+            updates.push(Update::Agent(agent));
         }
         if let Some(end) = page_end {
             self.send_page(tab, end, if is_opening { rows } else { 2 * rows }, &mut updates);
@@ -77,6 +88,11 @@ impl Mirror {
         for id in changed_cards.into_iter().chain(self.wanted_run.take()) {
             match jobs.get(&id) {
                 Some(job) => self.send_card(job, rows, &mut updates),
+                None if let Some(kept) = tab.cards().entries.get(&id) => {
+                    self.send_entry(id, &kept.entry, &mut updates)
+                }
+                // It was a Run card, and its job has taken its place.
+                None if tab.cards().all.contains_key(&id) => {}
                 None => {
                     self.live.remove(&id);
                     updates.push(Update::Removed(id));
@@ -102,10 +118,11 @@ impl Mirror {
             .is_some_and(|job| job.output.borrow().is_mid_update())
     }
 
-    fn update_tabs(&mut self, tab: &Tab, updates: &mut Vec<Update>) {
+    /// Returns whether anything about a tab may have changed.
+    fn update_tabs(&mut self, tab: &Tab, updates: &mut Vec<Update>) -> bool {
         if self.tabs_version.as_ref().is_some_and(|version| !version.has_changed().unwrap_or(true))
         {
-            return;
+            return false;
         }
         self.tabs_version = Some(tab.daemon.tabs_changed.subscribe());
         let tabs: Vec<_> = tab.daemon.tabs.borrow().iter().map(|tab| tab.info()).collect();
@@ -113,26 +130,47 @@ impl Mirror {
             self.tabs.clone_from(&tabs);
             updates.push(Update::Tabs(tabs));
         }
+        true
     }
 
     /// Sends the newest cards before `end`, until they fill `rows` and include the wanted one.
     fn send_page(&mut self, tab: &Tab, end: JobId, rows: u64, updates: &mut Vec<Update>) {
         let cards = tab.cards();
         let start = cards.complete_from.unwrap_or(JobId(0)).min(end);
-        let mut older =
-            cards.all.range(start..end).rev().filter_map(|(_, runs)| runs.last()).peekable();
+        let mut older = cards.upwards(start..end).peekable();
         let (mut filled, mut oldest) = (0, end);
-        while let Some(job) = older.next_if(|job| {
-            filled < rows || self.wanted_card.is_some_and(|wanted| wanted <= job.card)
-        }) {
-            self.send_card(job, rows.saturating_sub(filled), updates);
-            filled += MIN_CARD_ROWS
-                + job.output.borrow().shown_ring().kept().count().min(BOX_ROWS as usize) as u64;
-            oldest = job.card;
+        while let Some(id) = older
+            .next_if(|id| filled < rows || self.wanted_card.is_some_and(|wanted| wanted <= *id))
+        {
+            if let Some(job) = cards.runs(id).last() {
+                self.send_card(job, rows.saturating_sub(filled), updates);
+                filled +=
+                    job.output.borrow().shown_ring().kept().count().min(BOX_ROWS as usize) as u64;
+            } else if let Some(kept) = cards.entries.get(&id) {
+                self.send_entry(id, &kept.entry, updates);
+                filled +=
+                    self.replies.get(&id).map_or(0, |bytes| bytes / usize::from(tab.size().cols))
+                        as u64;
+            }
+            (filled, oldest) = (filled + MIN_CARD_ROWS, id);
         }
         self.complete_from =
             (older.peek().is_some() || cards.complete_from.is_some()).then_some(oldest);
         updates.push(Update::CompleteFrom(self.complete_from));
+    }
+
+    /// A reply only ever grows, so only what is new of it goes.
+    fn send_entry(&mut self, id: JobId, entry: &Entry, updates: &mut Vec<Update>) {
+        let more = match entry {
+            Entry::Reply { text, .. } => {
+                self.replies.insert(id, text.len()).map(|known| &text[known..])
+            }
+            _ => None,
+        };
+        updates.push(more.map_or_else(
+            || Update::Entry(id, entry.clone()),
+            |more| Update::Appended(id, more.into()),
+        ));
     }
 
     /// The job takes the place of whichever run of its card the client shows.

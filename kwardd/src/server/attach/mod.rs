@@ -1,5 +1,6 @@
 //! The session of an attached TUI.
 
+mod agent;
 mod command;
 mod mirror;
 mod suggest;
@@ -29,7 +30,7 @@ const SWEEP_DELAY: Duration = Duration::from_millis(200);
 
 struct Session {
     daemon: &'static Daemon,
-    origin: Origin,
+    origin: Rc<Origin>,
     viewer: Rc<Viewer>,
     tab: Rc<Tab>,
     /// Where the tab was last seen in the bar, to find its neighbour when it closes.
@@ -57,19 +58,12 @@ pub async fn handle(
         (Target::LastUsed, Some(tab)) => tab,
         (Target::LastUsed | Target::ThisFolder, _) => daemon.tab_of_folder(&attach.origin.cwd)?,
     };
-    let viewer = Rc::new(Viewer::new(attach.size.clamped()));
+    let origin = Rc::new(attach.origin);
+    let viewer = Rc::new(Viewer::new(attach.size.clamped(), origin.clone()));
     tab.join(&viewer);
     let (mirror, pacer) = (Mirror::default(), Pacer::new());
-    let mut session = Session {
-        daemon,
-        origin: attach.origin,
-        viewer,
-        tab,
-        position: 1,
-        mirror,
-        answers: Vec::new(),
-        pacer,
-    };
+    let mut session =
+        Session { daemon, origin, viewer, tab, position: 1, mirror, answers: Vec::new(), pacer };
     session.send_history();
     session.revive_shell();
     sweep_logs_soon(&session);
@@ -170,6 +164,7 @@ impl Session {
             }
             Action::Focus(has_focus) => self.viewer.has_focus.set(has_focus),
             Action::FetchOlderCards => self.mirror.wants_older_cards = true,
+            Action::Remember(mode, line) if tab.is_question_with_secret(mode, &line) => {}
             Action::Remember(mode, line) => {
                 self.daemon.remember(&tab.workspace, mode, line, &self.viewer)
             }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use kward_proto::job::Origin;
 use kward_proto::session::{Launch, Update};
 use tokio::task::{spawn_blocking, spawn_local};
 
@@ -25,7 +26,7 @@ impl Session {
                 }
                 _ => (tab.workspace.clone(), None),
             };
-            let tab = tab.id;
+            let (tab, origin) = (tab.id, Origin::clone(&origin));
             let work = spawn_blocking(move || {
                 let Profile { environment, aliases, .. } = Profile::load(&origin, &cwd, tab);
                 let inventory =

@@ -34,6 +34,8 @@ struct Stream<'a> {
     is_mid_line: bool,
     /// What the client has been told that the job waits for.
     waiting: Option<Waiting>,
+    /// A program may turn echo off before it prints its prompt.
+    owes_prompt: bool,
     /// The client shows the job's screen below the lines.
     shows_screen: bool,
 }
@@ -55,6 +57,7 @@ pub async fn handle(logs: Logs, daemon: &Daemon, client: &mut Connection) -> any
         wanted,
         is_mid_line: false,
         waiting: None,
+        owes_prompt: false,
         shows_screen: false,
     };
     match logs.follow {
@@ -109,12 +112,13 @@ impl Stream<'_> {
 
     async fn send_question(&mut self) -> anyhow::Result<()> {
         let waiting = self.job.waiting();
-        if std::mem::replace(&mut self.waiting, waiting) != waiting {
+        if std::mem::replace(&mut self.waiting, waiting) != waiting || self.owes_prompt {
             if !self.shows_screen {
                 // What explains the question comes before it.
                 self.send_all(true, u64::MAX).await?;
             }
             let prompt = waiting.and_then(|_| self.job.output.borrow_mut().unfinished_row());
+            self.owes_prompt = prompt.as_ref().is_some_and(String::is_empty);
             self.client.send(&Reply::Asks(waiting, prompt.unwrap_or_default())).await?;
         }
         Ok(())

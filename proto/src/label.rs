@@ -1,9 +1,10 @@
-//! The words for a job's state and duration, the same in the TUI and on the command line.
+//! The words for a job's state and duration, the same wherever they are read.
 
 use std::time::Duration;
 
-use kward_proto::job::{JobInfo, Kind, State};
 use nix::sys::signal::Signal;
+
+use crate::job::{JobInfo, Kind, State};
 
 pub fn state(job: &JobInfo) -> String {
     match job.state {
@@ -44,4 +45,12 @@ pub fn whole_seconds(duration: Duration) -> String {
 /// "1 line", "2 lines".
 pub fn count(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// "12,408".
+pub fn grouped(number: u64) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
+    }
 }

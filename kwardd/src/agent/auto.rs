@@ -1,0 +1,180 @@
+//! What the switches do: starting Run cards, and sending results back.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use kward_proto::agent::{Agent, Entry, Hold, Switch, Via};
+use kward_proto::ids::JobId;
+use kward_proto::job::State;
+use kward_proto::risk::risks;
+use kward_proto::session::Update;
+
+use super::run_cards::{self, set_hold};
+use super::send;
+use crate::job::{INTERRUPTED, Job};
+use crate::tab::Tab;
+
+/// The brake on an agent that answers each result with the next command.
+const STARTS_AN_HOUR: usize = 20;
+
+#[derive(Default)]
+pub struct AutoRun {
+    chains: RefCell<Vec<Rc<Chain>>>,
+    starts: RefCell<VecDeque<Instant>>,
+}
+
+/// Cards that run one after another, for as long as each succeeds.
+struct Chain {
+    by: Agent,
+    waiting: RefCell<VecDeque<JobId>>,
+}
+
+enum Step {
+    Started(Rc<Job>),
+    Wait,
+    End,
+}
+
+impl AutoRun {
+    pub fn has_queue(&self) -> bool {
+        self.chains.borrow().iter().any(|chain| !chain.waiting.borrow().is_empty())
+    }
+
+    fn take_start(&self) -> bool {
+        let mut starts = self.starts.borrow_mut();
+        starts.retain(|start| start.elapsed() < Duration::from_hours(1));
+        let has_room = starts.len() < STARTS_AN_HOUR;
+        starts.extend(has_room.then(Instant::now));
+        has_room
+    }
+}
+
+pub fn set_switch(tab: &Tab, switch: Switch, is_on: bool) -> anyhow::Result<()> {
+    let file = tab.settings()?.file;
+    file.save_switch(switch.key(), is_on)
+        .with_context(|| format!("cannot save the switch in {}", file.path.display()))?;
+    for tab in tab.daemon.tabs.borrow().iter() {
+        _ = tab.settings();
+        if switch == Switch::Run && !is_on {
+            cancel(tab);
+        }
+    }
+    Ok(())
+}
+
+/// A reply's cards are a chain. An MCP client hands over one at a time, so its cards join its chain.
+pub(super) fn enqueue(tab: &Rc<Tab>, by: Agent, cards: Vec<JobId>) {
+    cards.iter().for_each(|card| set_hold(tab, *card, Some(Hold::Queued)));
+    let mut chains = tab.agents.auto.chains.borrow_mut();
+    match chains.iter().find(|chain| by.via == Via::Mcp && chain.by == by) {
+        Some(chain) => chain.waiting.borrow_mut().extend(cards),
+        None => {
+            let chain = Rc::new(Chain { by, waiting: RefCell::new(cards.into()) });
+            chains.push(chain.clone());
+            tokio::task::spawn_local(run(tab.clone(), chain));
+        }
+    }
+}
+
+/// What runs goes on, and what waits is left to the user.
+pub(super) fn cancel(tab: &Tab) {
+    tab.agents.auto.chains.borrow().iter().for_each(|chain| chain.release(tab));
+}
+
+async fn run(tab: Rc<Tab>, chain: Rc<Chain>) {
+    let mut changes = tab.daemon.tabs_changed.subscribe();
+    while let Some(card) = { chain.waiting.borrow().front().copied() } {
+        match chain.step(&tab, card).await {
+            Step::Started(job) => {
+                chain.waiting.borrow_mut().pop_front_if(|first| *first == card);
+                tab.changed();
+                job.ended().await;
+                if job.info().state != State::Done {
+                    break;
+                }
+            }
+            Step::Wait => _ = changes.changed().await,
+            Step::End => break,
+        }
+    }
+    chain.release(&tab);
+    tab.agents.auto.chains.borrow_mut().retain(|other| !Rc::ptr_eq(other, &chain));
+}
+
+impl Chain {
+    async fn step(&self, tab: &Rc<Tab>, id: JobId) -> Step {
+        // The user may have started it, or dismissed it.
+        let Some(card) = run_cards::find(tab, id) else {
+            return tab.cards().runs(id).last().cloned().map_or(Step::End, Step::Started);
+        };
+        let (Some(origin), Ok(settings), false) =
+            (tab.agents.client(), tab.settings(), card.hold == Some(Hold::Starting))
+        else {
+            return Step::Wait;
+        };
+        let switches = settings.switches();
+        if !switches.run || (self.by.via == Via::Mcp && !switches.run_mcp) {
+            return Step::End;
+        }
+        if !switches.run_risky && !risks(&card.command).is_empty() {
+            if card.hold != Some(Hold::Risky) {
+                set_hold(tab, id, Some(Hold::Risky));
+                tab.call_user("Auto-run has paused at a command with a warning".into());
+            }
+            return Step::Wait;
+        }
+        if !tab.agents.auto.take_start() {
+            set_hold(tab, id, Some(Hold::HourlyLimit));
+            return Step::End;
+        }
+        run_cards::start(tab, id, &origin).await.map_or_else(
+            |error| {
+                tab.add_entry(Entry::Problem(format!("Auto-run has stopped: {error:#}.")), true);
+                Step::End
+            },
+            Step::Started,
+        )
+    }
+
+    fn release(&self, tab: &Tab) {
+        let is_held = |id: &JobId| {
+            run_cards::find(tab, *id)
+                .is_some_and(|card| matches!(card.hold, Some(Hold::Queued | Hold::Risky)))
+        };
+        self.waiting.take().into_iter().filter(is_held).for_each(|card| set_hold(tab, card, None));
+        tab.changed();
+    }
+}
+
+/// For each card that has ended.
+pub async fn forward(job: &Job) {
+    let (info, tab) = (job.info(), &job.tab);
+    if info.is_from_cli || tab.closed.is_cancelled() {
+        return;
+    }
+    let switches = tab.settings().map(|settings| settings.switches()).unwrap_or_default();
+    if !(if info.sharing.suggested.is_some() {
+        switches.forward_results
+    } else {
+        switches.forward_own
+    }) {
+        return;
+    }
+    // Ctrl+C in the card is a way to stop it too.
+    if info.state == State::Stopped || info.exit_code == Some(INTERRUPTED) {
+        return tracing::info!(job = %job.id, "a result was not sent, since its job was stopped");
+    }
+    match send::send(tab, job, true).await {
+        Ok(()) => tracing::info!(job = %job.id, "a result was forwarded"),
+        Err(error) => {
+            // The cause may quote the config, so only the user gets it.
+            tracing::warn!(job = %job.id, "a result was not sent");
+            tab.viewers().iter().for_each(|viewer| {
+                viewer.tell(Update::Notice(format!("job {} was not forwarded: {error:#}", job.id)))
+            });
+        }
+    }
+}
