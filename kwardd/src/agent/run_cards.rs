@@ -20,13 +20,17 @@ const MAX_BLOCKS: usize = 4;
 /// From one reply, and from MCP clients while nobody deals with them.
 const MAX_CARDS: usize = 100;
 
-/// `replies` are the texts of the turn that has just ended.
-pub(super) fn offer_from_reply(context: &Context, replies: &[String]) {
+/// `replies` are the texts of the turn that has just ended. If it ended early, its commands may
+/// be half a plan, so they are only listed.
+pub(super) fn offer_from_reply(context: &Context, replies: &[String], is_complete: bool) {
     let tab = &context.tab;
     let mut found = commands::find(
         replies,
         &Place { path: context.settings.environment.path(), workspace: &tab.workspace },
     );
+    if !is_complete {
+        found.iter_mut().for_each(|(source, _)| *source = Source::ShellBlock.max(*source));
+    }
     // Auto-run must not pass over a step, so it gets only those before the first that is refused.
     let (mut cards, mut is_chain_whole) = (Vec::new(), true);
     for (_, offer) in

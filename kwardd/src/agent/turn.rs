@@ -40,6 +40,8 @@ struct Talk {
     reply: Reply,
     /// Where the reply is shown, once it has text.
     entry: Option<JobId>,
+    /// What the model has said since it last had its say, between its tools.
+    texts: Vec<String>,
     forwarded: Vec<JobId>,
     has_tools: bool,
     may_reason: bool,
@@ -67,9 +69,17 @@ pub async fn run(
     let (masker, name) = (settings.masker(), target.agent_name());
     let context =
         Context { tab: tab.clone(), role, settings, masker, name, request: String::new() };
-    let (reply, forwarded) = Default::default();
-    let mut talk =
-        Talk { context, target, reply, entry: None, forwarded, has_tools: true, may_reason: true };
+    let (reply, texts, forwarded) = Default::default();
+    let mut talk = Talk {
+        context,
+        target,
+        reply,
+        entry: None,
+        texts,
+        forwarded,
+        has_tools: true,
+        may_reason: true,
+    };
     let (outcome, thread) = (cancel.run_until_cancelled(talk.converse()).await, role.thread(&tab));
     match outcome {
         Some(Ok(())) => {}
@@ -80,6 +90,7 @@ pub async fn run(
             talk.context.show(Entry::Remark("Cancelled.".into()));
         }
     }
+    talk.offer_commands(false);
     thread.take_inbox(&tab);
     for job in talk.forwarded.into_iter().chain(thread.forwarded.take()) {
         tracing::warn!(%job, "a result was not answered; it stays in the conversation");
@@ -111,7 +122,7 @@ impl Talk {
         self.take_inbox();
         let http = Http::new(&self.target, &self.context.settings.environment).await?;
         self.find_model(&http).await?;
-        let (mut rounds, mut text) = (0, Vec::new());
+        let mut rounds = 0;
         loop {
             if self.take_inbox() {
                 rounds = 0;
@@ -119,11 +130,10 @@ impl Talk {
             self.ask(&http).await?;
             self.forwarded.drain(..).for_each(|job| tracing::info!(%job, "a result was delivered"));
             self.check_ending()?;
-            text.push(self.reply.text.clone());
             self.keep_reply();
             let calls = history::open_calls(&thread.turns.borrow());
-            if calls.is_empty() && role.is_conversation {
-                run_cards::offer_from_reply(&self.context, &std::mem::take(&mut text));
+            if calls.is_empty() {
+                self.offer_commands(true);
             }
             if calls.is_empty() && thread.inbox.borrow().is_empty() {
                 return Ok(());
@@ -274,13 +284,27 @@ impl Talk {
 
     /// Adds the reply to the thread, as far as it has come.
     fn keep_reply(&mut self) {
+        self.close_entry();
         let (thread, tab) = (self.context.thread(), &self.context.tab);
-        self.entry.take().inspect(|entry| tab.save_entry(*entry));
         let calls_so_far =
             thread.turns.borrow().iter().filter(|turn| matches!(turn, Turn::Result { .. })).count();
         let said = std::mem::take(&mut self.reply).into_said(&self.target, calls_so_far);
         if !said.text.trim().is_empty() || !said.calls.is_empty() {
             thread.push(tab, Turn::Model(said));
+        }
+    }
+
+    fn close_entry(&mut self) {
+        if let Some(entry) = self.entry.take() {
+            self.context.tab.save_entry(entry);
+            self.texts.push(self.reply.text.clone());
+        }
+    }
+
+    fn offer_commands(&mut self, is_complete: bool) {
+        let texts = std::mem::take(&mut self.texts);
+        if self.context.role.is_conversation && !texts.is_empty() {
+            run_cards::offer_from_reply(&self.context, &texts, is_complete);
         }
     }
 
@@ -295,7 +319,7 @@ impl Talk {
     }
 
     fn report(&mut self, problem: Problem) {
-        self.entry.take().inspect(|entry| self.context.tab.save_entry(*entry));
+        self.close_entry();
         let text = match problem {
             Problem::Other(text) => text,
             Problem::Provider(failure) => {

@@ -85,7 +85,8 @@ fn a_stream_that_breaks_or_fails_midway_offers_nothing() {
         for (ending, message) in endings {
             chat.provider.answers([Part::Text(block("Half", "ls")), ending]);
             chat.terminal.submit("go on");
-            assert!(!chat.settled(message).contains("Suggested by"));
+            let screen = chat.settled(message);
+            assert!(!screen.contains("Suggested by") && screen.contains("Run 1 ─"));
         }
         assert_eq!(chat.request(2).text().matches("go on").count(), 1);
         chat.provider.answers([Part::TooLong]);
