@@ -70,7 +70,7 @@ struct Search {
 }
 
 pub fn serve(paths: &Paths) -> anyhow::Result<()> {
-    let server = Server { paths: paths.clone(), origin: crate::origin::current() };
+    let server = Server { paths: paths.clone(), origin: Origin::current() };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let served = runtime.block_on(async {
         Ok(server.serve(rmcp::transport::stdio()).await?.waiting().await.map(drop)?)

@@ -1,7 +1,7 @@
 //! All that the worker holds, and how to find things in it.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -14,11 +14,14 @@ use kward_proto::screen::OuterTerminal;
 use kward_proto::session::{Place, Update};
 use kward_proto::tab::{History, Mode};
 use tokio::sync::{Semaphore, watch};
+use tokio_util::sync::CancellationToken;
 
 use crate::job::{Job, RightOfWay};
+use crate::journal::{Journal, Kind};
 use crate::process::KeeperLink;
-use crate::store::{Counter, Database, Logs, StoredTab};
+use crate::store::{Counter, Database, Logs, Restored, StoredTab};
 use crate::tab::{Tab, Viewer};
+use crate::takeover::DaemonRecord;
 
 /// Each tab can hold a shell, so there is a limit, far above what a tab bar can show.
 const MAX_TABS: usize = 1000;
@@ -26,7 +29,8 @@ const MAX_TABS: usize = 1000;
 const MAX_HOOKS: usize = 4;
 
 pub struct Daemon {
-    pub keeper: KeeperLink,
+    pub keeper: &'static KeeperLink,
+    pub journal: Journal,
     pub state_folder: PathBuf,
     pub logs: Logs,
     pub database: Database,
@@ -44,12 +48,23 @@ pub struct Daemon {
     pub tabs_changed: watch::Sender<()>,
     pub right_of_way: RightOfWay,
     pub is_stopping: Cell<bool>,
+    /// Fires when this worker begins to make way for the next.
+    pub handing_over: CancellationToken,
+    /// How many clients are connected.
+    pub connections: watch::Sender<usize>,
+    /// The tokens of the latest requests to run something, so that one that comes again starts nothing.
+    pub started: RefCell<VecDeque<(u64, JobId)>>,
 }
 
 impl Daemon {
     /// The daemon lives as long as the process, so tasks borrow it instead of counting references.
-    pub fn start(paths: &Paths, keeper: KeeperLink) -> anyhow::Result<&'static Self> {
-        let (database, restored) = Database::open(&paths.state.join("store.db"))?;
+    pub fn start(
+        paths: &Paths,
+        keeper: &'static KeeperLink,
+        database: Database,
+        mut restored: Restored,
+        last_id: u64,
+    ) -> anyhow::Result<&'static Self> {
         let last_tab = restored.tabs.iter().map(|tab| tab.id.0).max().unwrap_or(0);
         let daemon: &'static Self = Box::leak(Box::new(Self {
             keeper,
@@ -57,7 +72,7 @@ impl Daemon {
             state_folder: paths.state.clone(),
             hooks: Semaphore::new(MAX_HOOKS),
             logs: Logs::new(paths.state.join("logs"))?,
-            job_ids: Counter::new(paths.state.join("last-job"), restored.last_job),
+            job_ids: Counter::new(paths.state.join("last-job"), restored.last_job.max(last_id)),
             tab_ids: Counter::new(paths.state.join("last-tab"), last_tab),
             clock: Cell::new(restored.tabs.len() as u64),
             tabs: RefCell::default(),
@@ -66,31 +81,40 @@ impl Daemon {
             tabs_changed: watch::Sender::new(()),
             right_of_way: RightOfWay::default(),
             is_stopping: Cell::new(false),
+            journal: Journal::new(keeper)?,
+            handing_over: CancellationToken::new(),
+            connections: watch::Sender::new(0),
+            started: RefCell::default(),
         }));
-        let (mut unseen, mut conversations) = (restored.unseen, restored.conversations);
-        for stored in &restored.tabs {
-            let saved = conversations.remove(&stored.id).unwrap_or_default();
-            let tab =
-                Rc::new(Tab::restored(daemon, stored.clone(), saved, JobId(restored.last_job + 1)));
-            daemon.tabs.borrow_mut().push(tab.clone());
-            tab.restore(unseen.extract_if(.., |job| job.info.tab == tab.id).collect());
+        for stored in restored.tabs {
+            let saved = restored.conversations.remove(&stored.id).unwrap_or_default();
+            let tab = Tab::restored(daemon, stored, saved, JobId(restored.last_job + 1));
+            daemon.tabs.borrow_mut().push(Rc::new(tab));
         }
-        tokio::task::spawn_local(daemon.keep_tabs_saved(restored.tabs));
         Ok(daemon)
     }
 
-    async fn keep_tabs_saved(&self, mut saved: Vec<StoredTab>) {
-        let mut changes = self.tabs_changed.subscribe();
+    pub async fn keep_tabs_saved(&self) {
+        let (mut changes, mut saved) = (self.tabs_changed.subscribe(), Vec::new());
         loop {
             if self.stored_tabs() != saved {
                 saved = self.stored_tabs();
                 self.database.save_tabs(saved.clone());
+                self.journal_tabs(false);
             }
             _ = changes.changed().await;
         }
     }
 
-    fn stored_tabs(&self) -> Vec<StoredTab> {
+    pub fn journal_tabs(&self, is_handed_over: bool) {
+        self.journal.put(
+            Kind::Daemon,
+            0,
+            &DaemonRecord { tabs: self.stored_tabs(), outer: self.outer.get(), is_handed_over },
+        );
+    }
+
+    pub fn stored_tabs(&self) -> Vec<StoredTab> {
         let tabs = self.tabs.borrow();
         let mut times: Vec<_> = tabs.iter().map(|tab| tab.last_used()).collect();
         times.sort_unstable();
@@ -208,6 +232,8 @@ impl Daemon {
         }
         let tab = Rc::new(Tab::new(self, TabId(self.tab_ids.next()), workspace));
         self.tabs.borrow_mut().push(tab.clone());
+        // Before any job of its own is.
+        self.journal_tabs(false);
         self.tabs_changed.send_replace(());
         Ok(tab)
     }

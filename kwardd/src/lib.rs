@@ -1,15 +1,20 @@
 //! Kward's daemon: a keeper that holds the processes, and a worker that does all else.
 
 mod agent;
+mod check;
 mod complete;
 mod daemon;
+mod fault;
+mod handover;
 mod job;
+mod journal;
 mod keeper;
 mod process;
 mod server;
 mod shell;
 mod store;
 mod tab;
+mod takeover;
 mod terminal;
 mod worker;
 
@@ -29,6 +34,8 @@ struct Arguments {
     detach: bool,
     #[arg(long, hide = true)]
     worker: bool,
+    #[arg(long, hide = true)]
+    check: bool,
 }
 
 pub fn main() -> ExitCode {
@@ -42,6 +49,7 @@ pub fn main() -> ExitCode {
         .init();
     let result =
         Paths::from_env().map_err(anyhow::Error::from).and_then(|paths| match arguments.worker {
+            _ if arguments.check => check::run(),
             true => worker::run(paths),
             false => keeper::run(paths, arguments.detach),
         });

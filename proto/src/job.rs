@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use nix::sys::stat::{Mode, umask};
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Sharing;
@@ -115,7 +116,20 @@ pub struct Origin {
     pub umask: u32,
 }
 
+/// How a client tells its own successor where to go on. No job inherits it.
+pub const RESUME_VARIABLE: &str = "KWARD_RESUME";
+
 impl Origin {
+    /// Its folder is empty if the current one has been deleted, which the daemon refuses where it matters.
+    pub fn current() -> Self {
+        let mask = umask(Mode::empty());
+        umask(mask);
+        #[allow(clippy::useless_conversion, reason = "the mode is 16 bits wide on macOS")]
+        let umask = mask.bits().into();
+        let env = std::env::vars_os().filter(|(name, _)| name != RESUME_VARIABLE).collect();
+        Self { cwd: std::env::current_dir().unwrap_or_default(), env, umask }
+    }
+
     /// The value of a variable, unless it is unset or empty.
     pub fn var(&self, name: &str) -> Option<&OsStr> {
         let (_, value) = self.env.iter().find(|(key, _)| key == name)?;

@@ -5,6 +5,8 @@ pub mod ansi;
 pub mod bulk;
 pub mod codec;
 pub mod config;
+pub mod descriptors;
+pub mod finding;
 pub mod ids;
 pub mod job;
 pub mod label;

@@ -1,7 +1,10 @@
 //! The calls that differ between Linux and macOS.
 
+use std::ffi::CStr;
+use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, RawFd};
+use std::path::PathBuf;
 
 use nix::libc;
 use nix::unistd::{Pid, Uid};
@@ -70,4 +73,36 @@ pub fn prefer_short_turns() {
             }
         }
     }
+}
+
+/// A file that lies in memory. macOS has none that can be written to, so there it is a deleted one.
+pub fn anonymous_memory() -> io::Result<File> {
+    #[cfg(target_os = "linux")]
+    return Ok(
+        nix::sys::memfd::memfd_create(c"kward", nix::sys::memfd::MFdFlags::MFD_CLOEXEC)?.into()
+    );
+    #[cfg(not(target_os = "linux"))]
+    {
+        let (file, path) = nix::unistd::mkstemp(&std::env::temp_dir().join("kward.XXXXXX"))?;
+        std::fs::remove_file(path)?;
+        Ok(file.into())
+    }
+}
+
+/// The program that a process runs, even if it has been deleted. macOS has no way to run it again.
+pub fn program_of(pid: Pid) -> Option<File> {
+    cfg!(target_os = "linux").then(|| File::open(format!("/proc/{pid}/exe")).ok())?
+}
+
+/// A path that starts the program in an open file.
+pub fn program_in(file: &File) -> Option<PathBuf> {
+    cfg!(target_os = "linux").then(|| format!("/proc/self/fd/{}", file.as_raw_fd()).into())
+}
+
+/// For a process that was started from an open file, and so is named for its descriptor.
+pub fn name_process(name: &CStr) {
+    #[cfg(target_os = "linux")]
+    let _ = nix::sys::prctl::set_name(name);
+    #[cfg(not(target_os = "linux"))]
+    let _ = name;
 }

@@ -4,6 +4,10 @@
 /// Raised whenever the bytes of any message change.
 pub const PROTOCOL: u16 = 2;
 
+/// How this program's preamble starts. The bytes lie together in its file, where tests change them
+/// to get a program of another protocol.
+static START: [u8; 8] = [b'K', b'W', b'A', b'R', b'D', 0, (PROTOCOL >> 8) as u8, PROTOCOL as u8];
+
 pub const LEN: usize = 32;
 const MAGIC: &[u8; 6] = b"KWARD\0";
 
@@ -15,7 +19,8 @@ pub struct Preamble {
 
 impl Preamble {
     pub fn ours() -> Self {
-        Self { protocol: PROTOCOL, version: crate::VERSION.into() }
+        let [.., high, low] = *std::hint::black_box(&START);
+        Self { protocol: u16::from_be_bytes([high, low]), version: crate::VERSION.into() }
     }
 
     /// The magic, the protocol as a big-endian number, then the version padded with zeros.

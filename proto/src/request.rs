@@ -26,7 +26,7 @@ pub enum Request {
     Stop(Vec<JobId>),
     /// Replies once the job has taken the bytes.
     Input(Input),
-    /// Makes this connection the writer of the job's piped input, which ends when it closes.
+    /// Asks for the pipe to the job's standard input. It comes with `Done`, which ends the connection.
     Pipe(JobId),
     Resize(JobId, Size),
     Screen(JobId),
@@ -47,6 +47,8 @@ pub struct Search {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
+    /// Random. If the request has to be sent again, it tells the daemon so.
+    pub token: u64,
     pub origin: Origin,
     pub tab: Option<TabRef>,
     pub program: Program,
@@ -71,6 +73,18 @@ pub struct Logs {
     pub job: JobId,
     pub last: Option<u64>,
     pub follow: Follow,
+    /// Where an earlier request got to.
+    pub from: Option<Position>,
+}
+
+/// A place in a job's output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Position {
+    pub line: u64,
+    /// In bytes.
+    pub column: usize,
+    /// How many of the worker's crashes the job had been through.
+    pub crashes: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,8 +116,9 @@ pub enum Reply {
     /// Each job with the position of its tab.
     Jobs(Vec<(JobInfo, usize)>),
     Started(JobId),
-    /// Styled text, cut anywhere.
     Output(#[serde(with = "serde_bytes")] Vec<u8>),
+    /// Styled text, cut anywhere, and the place that it leads up to.
+    Lines(#[serde(with = "serde_bytes")] Vec<u8>, Position),
     Screen(ScreenUpdate),
     Alert(Alert),
     Ended {
@@ -112,6 +127,7 @@ pub enum Reply {
     Status {
         pid: i32,
         worker_pid: i32,
+        store_problem: Option<String>,
     },
     /// To `kward run`: what its job now waits for, and the unfinished line that asks for it.
     Asks(Option<Waiting>, String),

@@ -18,6 +18,9 @@ pub struct Attach {
     pub size: Size,
     /// The name of the client's terminal, to refuse a client that would show itself.
     pub tty: String,
+    pub is_read_only: bool,
+    /// It will acknowledge each frame, since a link can hide megabytes of backlog.
+    pub is_remote: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +51,8 @@ pub enum Action {
     Complete(Launch, String),
     /// Whether the user is looking at this client's window.
     Focus(bool),
+    /// A remote client has read a frame.
+    Received,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -94,10 +94,19 @@ fn draft() -> Draft {
 }
 
 fn requests() -> Vec<Request> {
-    let attach =
-        |target| Request::Attach(Attach { origin: origin(), target, size: SIZE, tty: "/t".into() });
+    let attach = |target| {
+        Request::Attach(Attach {
+            origin: origin(),
+            target,
+            size: SIZE,
+            tty: "/t".into(),
+            is_read_only: true,
+            is_remote: false,
+        })
+    };
     let run = |program| {
         Request::Run(Run {
+            token: 7,
             origin: origin(),
             tab: Some(TabRef::Position(1)),
             program,
@@ -119,7 +128,7 @@ fn requests() -> Vec<Request> {
         run(Program::Argv(vec!["ls".into()])),
         run(Program::Line("ls".into())),
         run(Program::ShellLine("ls".into())),
-        Request::Logs(Logs { job: JOB, last: Some(5), follow: Follow::Screen }),
+        Request::Logs(Logs { job: JOB, last: Some(5), follow: Follow::Screen, from: None }),
         Request::Wait(vec![JOB]),
         Request::Stop(vec![JOB]),
         Request::Input(Input { job: JOB, bytes: vec![0xff] }),
@@ -145,7 +154,8 @@ fn replies() -> Vec<Reply> {
         Reply::Alert(Alert::Clipboard("eA==".into())),
         Reply::Asks(Some(Waiting::Password), "p".into()),
         Reply::Ended { exit_code: 3 },
-        Reply::Status { pid: 1, worker_pid: 2 },
+        Reply::Status { pid: 1, worker_pid: 2, store_problem: None },
+        Reply::Lines(vec![0xff], Position { line: 1, column: 2, crashes: 3 }),
     ]
 }
 
@@ -221,6 +231,7 @@ fn actions() -> Vec<Action> {
         Action::FetchOlderCards,
         Action::Hidden(vec![JOB]),
         Action::Focus(true),
+        Action::Received,
         Action::Remember(Mode::Shell, "l".into()),
         Action::Complete(Launch::Oneoff, "l".into()),
     ]

@@ -2,6 +2,8 @@ use std::fs;
 
 use nix::sys::signal::Signal;
 
+#[cfg(target_os = "linux")]
+use crate::harness::status_field;
 use crate::harness::{Sandbox, Terminal, eventually, signal, wait_until};
 
 #[test]
@@ -39,15 +41,6 @@ fn a_detached_flood_stays_within_its_log_cap() {
             && log.len() < 500_100
             && log.matches("the log leaves out").count() == 1
     );
-}
-
-#[cfg(target_os = "linux")]
-fn status_field(pid: i64, name: &str) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    status
-        .lines()
-        .find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok())
-        .unwrap()
 }
 
 #[test]

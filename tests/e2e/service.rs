@@ -76,17 +76,6 @@ fn status_and_stop_never_start_the_daemon_and_stop_spares_running_jobs() {
 }
 
 #[test]
-fn the_keeper_replaces_a_worker_that_dies() {
-    let kward = Sandbox::new();
-    kward.ok(&["tabs"]);
-    let before = kward.json(&["daemon", "status"]);
-    signal(kward.worker_pid(), Signal::SIGKILL);
-    wait_until("the worker to end", || !is_alive(before["worker_pid"].as_i64().unwrap()));
-    assert_eq!(kward.ok(&["run", "--", "echo", "served"]), "served\n");
-    assert_eq!(kward.json(&["daemon", "status"])["pid"], before["pid"]);
-}
-
-#[test]
 fn state_is_private_to_its_user() {
     let kward = Sandbox::new();
     Outcome::of(&mut kward.program("sh", &["-c", "umask 0; kward run -- echo logged"]), b"");

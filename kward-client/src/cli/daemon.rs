@@ -8,12 +8,15 @@ use nix::sys::signal::{Signal, kill};
 use serde::Serialize;
 
 use super::{print, print_json};
-use crate::connection::{Connection, unexpected};
+use crate::connection::autostart::daemon_program;
+use crate::connection::{Connection, Trouble, connect_locally, unexpected};
 
 /// Well past the time that the daemon gives its jobs to end.
 const STOP_TIMEOUT: Duration = Duration::from_secs(15);
+/// Past the times that the keeper gives a new worker and a hung old one.
+const RESTART_TIMEOUT: Duration = Duration::from_secs(45);
 
-/// Look at the daemon, or stop it
+/// Look at the daemon, restart it or stop it
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  kward daemon status")]
 pub enum Verb {
@@ -24,6 +27,9 @@ pub enum Verb {
         #[arg(long)]
         json: bool,
     },
+    /// Move the daemon to the installed kwardd. Nothing is interrupted
+    #[command(after_help = "Example:\n  kward daemon restart")]
+    Restart,
     /// Stop the daemon
     #[command(after_help = "Example:\n  kward daemon stop --force")]
     Stop {
@@ -44,6 +50,7 @@ struct Status {
 pub fn run(verb: Verb, paths: &Paths) -> anyhow::Result<()> {
     match verb {
         Verb::Status { json } => status(json, paths),
+        Verb::Restart => restart(paths).and_then(|()| status(false, paths)),
         Verb::Stop { force } => stop(force, paths),
     }
 }
@@ -52,7 +59,7 @@ fn status(json: bool, paths: &Paths) -> anyhow::Result<()> {
     // Connecting would have systemd start it.
     lock::holder(&paths.lock()).context("the daemon is not running; `kward` starts it")?;
     let mut daemon = Connection::open(paths)?;
-    let Reply::Status { pid, worker_pid } = daemon.ask(&Request::Status)? else {
+    let Reply::Status { pid, worker_pid, .. } = daemon.ask(&Request::Status)? else {
         return Err(unexpected());
     };
     let status = Status {
@@ -70,6 +77,32 @@ fn status(json: bool, paths: &Paths) -> anyhow::Result<()> {
     ))?)
 }
 
+/// It goes by a signal to the keeper, so it also works on a worker that is hung or speaks another protocol.
+pub fn restart(paths: &Paths) -> anyhow::Result<()> {
+    let Some(keeper) = lock::holder(&paths.lock()) else { return connect_locally(paths).map(drop) };
+    let (before, deadline) = (lock::last_restart(&paths.lock()), Instant::now() + RESTART_TIMEOUT);
+    // Without it, the keeper still tries the place that it was started from.
+    _ = daemon_program().map(|program| lock::offer_program(paths, &program));
+    [lock::RESTART, Signal::SIGCONT].into_iter().try_for_each(|signal| kill(keeper, signal))?;
+    let log = paths.daemon_log();
+    loop {
+        match lock::last_restart(&paths.lock()).filter(|report| Some(report) != before.as_ref()) {
+            Some((_, None)) => return Ok(()),
+            Some((_, Some(cause))) => bail!(
+                "the new daemon did not start, so the old one goes on: {cause}; see {}",
+                log.display()
+            ),
+            None if lock::holder(&paths.lock()) != Some(keeper) => {
+                bail!("the daemon has stopped; see {}", log.display())
+            }
+            None if Instant::now() > deadline => {
+                bail!("the daemon has not restarted; see {}", log.display())
+            }
+            None => std::thread::sleep(Duration::from_millis(2)),
+        }
+    }
+}
+
 fn stop(force: bool, paths: &Paths) -> anyhow::Result<()> {
     let Some(keeper) = lock::holder(&paths.lock()) else {
         return Ok(print("The daemon is not running.\n")?);
@@ -78,7 +111,11 @@ fn stop(force: bool, paths: &Paths) -> anyhow::Result<()> {
         // A signal also reaches a daemon that is hung, or speaks another protocol.
         _ = [Signal::SIGTERM, Signal::SIGCONT].map(|signal| kill(keeper, signal));
     } else {
-        Connection::open(paths)?.ask(&Request::Shutdown)?;
+        // The daemon may end before its answer has gone out.
+        Connection::open(paths)?
+            .ask(&Request::Shutdown)
+            .map(drop)
+            .or_else(|error| if Trouble::is_lost(&error) { Ok(()) } else { Err(error) })?;
     }
     let deadline = Instant::now() + STOP_TIMEOUT;
     while lock::holder(&paths.lock()) == Some(keeper) {

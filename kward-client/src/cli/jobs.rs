@@ -4,8 +4,9 @@ use kward_proto::paths::Paths;
 use kward_proto::request::{Reply, Request};
 use serde::Serialize;
 
+use super::host::Where;
 use super::{print, print_json, table};
-use crate::connection::{Connection, unexpected};
+use crate::connection::unexpected;
 use kward_proto::label;
 
 /// List running jobs, and those that ended unseen
@@ -18,6 +19,8 @@ pub struct Arguments {
     /// Print a JSON array
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    place: Where,
 }
 
 #[derive(Serialize)]
@@ -35,7 +38,8 @@ struct Json {
 }
 
 pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<()> {
-    let Reply::Jobs(jobs) = Connection::open(paths)?.ask(&Request::Jobs { all: arguments.all })?
+    let Reply::Jobs(jobs) =
+        arguments.place.address(paths).connect()?.ask(&Request::Jobs { all: arguments.all })?
     else {
         return Err(unexpected());
     };

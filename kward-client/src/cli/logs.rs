@@ -7,7 +7,9 @@ use kward_proto::ids::JobId;
 use kward_proto::paths::Paths;
 use kward_proto::request::{Follow, Logs, Reply, Request};
 
-use crate::connection::Connection;
+use super::host::Where;
+use crate::connection::resume::Resume;
+use crate::connection::{Connection, Trouble, unexpected};
 
 /// Print a job's output as final lines
 #[derive(clap::Args)]
@@ -24,16 +26,41 @@ pub struct Arguments {
     color: ColorChoice,
     /// The job's id
     job: JobId,
+    #[command(flatten)]
+    place: Where,
 }
 
 pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<()> {
     let follow = if arguments.follow { Follow::Lines } else { Follow::No };
-    let mut daemon = Connection::open(paths)?;
-    daemon.send(&Request::Logs(Logs { job: arguments.job, last: arguments.lines, follow }))?;
-    let mut printer = Printer::new(arguments.color);
-    while let Reply::Output(text) = daemon.reply()? {
-        printer.print(text)?;
+    let mut daemon = arguments.place.address(paths).connect()?;
+    let (logs, mut printer) = (
+        Logs { job: arguments.job, last: arguments.lines, follow, from: None },
+        Printer::new(arguments.color),
+    );
+    daemon.resume = Resume::inherited();
+    request(&mut daemon, logs)?;
+    loop {
+        match daemon.reply() {
+            Ok(Reply::Lines(text, position)) => {
+                printer.print(text)?;
+                daemon.resume.position = Some(position);
+            }
+            Err(error) if Trouble::is_lost(&error) => {
+                daemon.reconnect().and_then(|()| request(&mut daemon, logs))?
+            }
+            last => return last.map(drop),
+        }
     }
+}
+
+/// Asks for the lines from where the last worker's ended. The first reply only says where that is.
+pub fn request(daemon: &mut Connection, logs: Logs) -> anyhow::Result<()> {
+    let Reply::Lines(_, position) =
+        daemon.ask(&Request::Logs(Logs { from: daemon.resume.position, ..logs }))?
+    else {
+        return Err(unexpected());
+    };
+    daemon.resume.position = Some(position);
     Ok(())
 }
 

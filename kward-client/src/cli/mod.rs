@@ -1,8 +1,11 @@
 //! The command line: a file for each verb.
 
 mod attach;
+mod bridge;
 mod daemon;
+mod doctor;
 mod edit;
+mod host;
 mod input;
 mod jobs;
 mod logs;
@@ -23,6 +26,10 @@ use clap::{Parser, Subcommand};
 use kward_proto::paths::Paths;
 use kward_proto::session::Target;
 use kward_proto::text::printable;
+
+use crate::connection::Address;
+use crate::connection::resume::Upgraded;
+use crate::tui::Seat;
 
 /// A terminal workspace in which running work is never interrupted.
 ///
@@ -52,6 +59,8 @@ enum Verb {
     Search(search::Arguments),
     Edit(edit::Arguments),
     Mcp(mcp::Arguments),
+    Doctor(doctor::Arguments),
+    Bridge(bridge::Arguments),
     #[command(subcommand)]
     Daemon(daemon::Verb),
     #[command(subcommand)]
@@ -71,7 +80,9 @@ pub fn main() -> ExitCode {
         Ok(Err(error)) if is_closed_pipe(&error) => {
             return if is_run { CLOSED_PIPE } else { 0 }.into();
         }
-        Ok(Err(error)) => (FAILURE, format!("{error:#}")),
+        Ok(Err(error)) => {
+            (FAILURE, format!("{:#}", error.downcast_ref().map(Upgraded::exec).unwrap_or(error)))
+        }
         Err(error)
             if error.use_stderr()
                 && error.kind()
@@ -89,7 +100,10 @@ pub fn main() -> ExitCode {
 fn dispatch(arguments: Arguments) -> anyhow::Result<u8> {
     let paths = &Paths::from_env()?;
     match arguments.verb {
-        None => crate::tui::run(Target::ThisFolder, paths)?,
+        None => attach::open(
+            Target::ThisFolder,
+            Seat { address: Address::local(paths), is_read_only: false },
+        )?,
         Some(Verb::Attach(arguments)) => attach::run(arguments, paths)?,
         Some(Verb::Tabs(arguments)) => tabs::run(arguments, paths)?,
         Some(Verb::Jobs(arguments)) => jobs::run(arguments, paths)?,
@@ -102,6 +116,8 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<u8> {
         Some(Verb::Search(arguments)) => return search::run(arguments, paths),
         Some(Verb::Edit(arguments)) => edit::run(arguments, paths)?,
         Some(Verb::Mcp(arguments)) => mcp::run(arguments, paths)?,
+        Some(Verb::Doctor(arguments)) => return doctor::run(arguments, paths),
+        Some(Verb::Bridge(arguments)) => bridge::run(arguments, paths)?,
         Some(Verb::Daemon(verb)) => daemon::run(verb, paths)?,
         Some(Verb::Service(verb)) => service::run(verb, paths)?,
     }

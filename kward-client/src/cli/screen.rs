@@ -2,7 +2,7 @@ use kward_proto::ids::JobId;
 use kward_proto::paths::Paths;
 use kward_proto::request::{Reply, Request};
 
-use crate::connection::Connection;
+use crate::connection::{Connection, unexpected};
 
 /// Print a running job's screen as plain text
 #[derive(clap::Args)]
@@ -14,9 +14,11 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<()> {
     let mut daemon = Connection::open(paths)?;
-    daemon.send(&Request::Screen(arguments.job))?;
-    while let Reply::Output(text) = daemon.reply()? {
-        super::print(text)?;
-    }
+    let Reply::Output(text) = daemon.ask(&Request::Screen(arguments.job))? else {
+        return Err(unexpected());
+    };
+    super::print(text)?;
+    // A note may follow. Without it, the screen is still right.
+    _ = daemon.reply();
     Ok(())
 }

@@ -21,16 +21,17 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
     let mut daemon = Connection::open(paths)?;
-    daemon.send(&Request::Search(Search {
+    let mut reply = daemon.ask(&Request::Search(Search {
         pattern: arguments.pattern,
         is_literal: arguments.fixed_strings,
         ignores_case: arguments.ignore_case,
     }))?;
     loop {
-        match daemon.reply()? {
+        match reply {
             Reply::Output(lines) => super::print(lines)?,
             Reply::Ended { exit_code } => return Ok(exit_code),
             _ => return Err(unexpected()),
         }
+        reply = daemon.reply()?;
     }
 }

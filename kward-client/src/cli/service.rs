@@ -9,10 +9,10 @@ use kward_proto::paths::Paths;
 use nix::unistd::{Uid, User};
 
 use super::print;
-use crate::autostart::daemon_program;
+use crate::connection::autostart::daemon_program;
 
 const SERVICE: &str = "kwardd.service";
-const SOCKET: &str = "kwardd.socket";
+pub const SOCKET: &str = "kwardd.socket";
 
 /// Run the daemon as a systemd user service
 #[derive(clap::Subcommand)]
@@ -38,6 +38,28 @@ pub fn start_if_installed(paths: &Paths) -> bool {
     let unit = fs::read_to_string(unit_folder(paths).join(SOCKET)).unwrap_or_default();
     let is_ours = listen_line(paths).is_ok_and(|listen| unit.lines().any(|line| line == listen));
     is_ours && systemctl(&["start", SOCKET, SERVICE]).is_ok()
+}
+
+/// The `kwardd` that the installed unit starts.
+pub fn installed_program(paths: &Paths) -> Option<PathBuf> {
+    let unit = fs::read_to_string(unit_folder(paths).join(SERVICE)).ok()?;
+    let program =
+        unit.lines().find_map(|line| line.strip_prefix("ExecStart="))?.trim().trim_matches('"');
+    Some(
+        program
+            .strip_prefix("%h/")
+            .map_or(program.replace("%%", "%").into(), |rest| paths.home.join(rest)),
+    )
+}
+
+/// What turns linger on, if it is off.
+pub fn linger_command() -> Option<String> {
+    let user = User::from_uid(Uid::current())
+        .ok()
+        .flatten()
+        .map_or_else(|| Uid::current().to_string(), |user| user.name);
+    (!Path::new("/var/lib/systemd/linger").join(&user).exists())
+        .then(|| format!("loginctl enable-linger {user}"))
 }
 
 fn install(paths: &Paths) -> anyhow::Result<()> {
@@ -79,13 +101,9 @@ fn install(paths: &Paths) -> anyhow::Result<()> {
              Where systemd runs, enable them with: systemctl --user enable {SOCKET} {SERVICE}\n"
         ),
     })?;
-    let user = User::from_uid(Uid::current())
-        .ok()
-        .flatten()
-        .map_or_else(|| Uid::current().to_string(), |user| user.name);
-    if !Path::new("/var/lib/systemd/linger").join(&user).exists() {
+    if let Some(command) = linger_command() {
         print(format!(
-            "Linger is off, so logging out ends the service and its jobs. Turn it on with: loginctl enable-linger {user}\n"
+            "Linger is off, so logging out ends the service and its jobs. Turn it on with: {command}\n"
         ))?;
     }
     Ok(())
@@ -146,7 +164,7 @@ fn quoted(prefix: &str, path: &Path) -> anyhow::Result<String> {
     Ok(format!("\"{prefix}{}\"", escaped(path)?))
 }
 
-fn systemctl(arguments: &[&str]) -> anyhow::Result<()> {
+pub fn systemctl(arguments: &[&str]) -> anyhow::Result<()> {
     let output = Command::new("systemctl")
         .arg("--user")
         .args(arguments)

@@ -2,7 +2,8 @@ use kward_proto::ids::JobId;
 use kward_proto::paths::Paths;
 use kward_proto::request::Request;
 
-use crate::connection::Connection;
+use super::host::Where;
+use crate::connection::resume::Resume;
 
 /// Stop jobs, and return once they have ended
 ///
@@ -13,10 +14,16 @@ pub struct Arguments {
     /// The jobs' ids
     #[arg(required = true, value_name = "JOB")]
     jobs: Vec<JobId>,
+    #[command(flatten)]
+    place: Where,
 }
 
 pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<()> {
-    let mut daemon = Connection::open(paths)?;
-    daemon.ask(&Request::Stop(arguments.jobs.clone()))?;
+    let mut daemon = arguments.place.address(paths).connect()?;
+    // A second Stop would kill them.
+    if Resume::inherited().job.is_none() {
+        daemon.ask(&Request::Stop(arguments.jobs.clone()))?;
+    }
+    daemon.resume.job = arguments.jobs.first().copied();
     daemon.ask(&Request::Wait(arguments.jobs)).map(drop)
 }

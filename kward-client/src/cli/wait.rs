@@ -2,7 +2,8 @@ use kward_proto::ids::JobId;
 use kward_proto::paths::Paths;
 use kward_proto::request::{Reply, Request};
 
-use crate::connection::{Connection, unexpected};
+use super::host::Where;
+use crate::connection::unexpected;
 
 /// Wait for jobs, and exit with the first status that is not zero
 #[derive(clap::Args)]
@@ -11,10 +12,12 @@ pub struct Arguments {
     /// The jobs' ids
     #[arg(required = true, value_name = "JOB")]
     jobs: Vec<JobId>,
+    #[command(flatten)]
+    place: Where,
 }
 
 pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
-    match Connection::open(paths)?.ask(&Request::Wait(arguments.jobs))? {
+    match arguments.place.address(paths).connect()?.ask(&Request::Wait(arguments.jobs))? {
         Reply::Ended { exit_code } => Ok(exit_code),
         _ => Err(unexpected()),
     }

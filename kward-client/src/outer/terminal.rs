@@ -87,6 +87,15 @@ impl Terminal {
         Ok(true)
     }
 
+    /// Gives the terminal back for as long as `work` takes.
+    pub fn aside<T>(&mut self, work: impl FnOnce() -> T) -> io::Result<T> {
+        self.leave();
+        let result = work();
+        // Ctrl+C was for what ran meanwhile.
+        self.signals.take().for_each(drop);
+        self.resume().map(|()| result)
+    }
+
     fn resume(&mut self) -> io::Result<()> {
         // After SIGSTOP the shell has put its own modes back, unknown to crossterm.
         disable_raw_mode()?;

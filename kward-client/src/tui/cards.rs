@@ -178,6 +178,7 @@ impl State {
             && job.kind == kward_proto::job::Kind::Card
             && !job.is_from_cli
             && is_new
+            && !self.is_read_only
             && is_free
         {
             // Keys that come while the window is in the background are not meant for it.

@@ -40,7 +40,7 @@ impl State {
             )
         };
         !self.unanswered.is_empty()
-            || !self.has_history
+            || (!self.has_history && self.offline.is_none())
             || (self.composer.awaits_completion()
                 && matches!(input.kind, Kind::Key(key) if uses_completion(key)))
     }
@@ -61,7 +61,9 @@ impl State {
 
     /// The job that input goes to, with the modes that it has asked for.
     fn job_modes(&self) -> Option<(JobId, InputModes)> {
-        let card = self.foreground().filter(|_| matches!(self.overlay, Overlay::None))?;
+        let card = self
+            .foreground()
+            .filter(|_| matches!(self.overlay, Overlay::None) && !self.is_read_only)?;
         Some((
             card.info.id,
             card.screen.as_ref().map(|screen| screen.state.modes).unwrap_or_default(),
@@ -71,6 +73,13 @@ impl State {
     fn press(&mut self, key: Key, bytes: &[u8]) {
         self.notices.clear();
         self.selection = None;
+        if let Some(offline) = self
+            .offline
+            .as_mut()
+            .filter(|offline| offline.needs_login && key.code == KeyCode::Enter)
+        {
+            return offline.wants_login = true;
+        }
         let chord = Chord { after_prefix: std::mem::take(&mut self.is_after_prefix), key };
         let binding = self.keymap.find(chord, Scope::Composer);
         let is_prefix_again = chord.after_prefix
@@ -113,6 +122,12 @@ impl State {
         match (shortcut, &self.overlay, binding, key.text()) {
             (Some(shortcut), ..) => self.perform(shortcut),
             _ if chord.after_prefix => {}
+            // The composer is out of sight behind a job.
+            (_, Overlay::None, _, Some(_))
+                if self.is_read_only && self.foreground().is_some() && self.selected.is_none() =>
+            {
+                self.warn("this client is read-only".into())
+            }
             (_, Overlay::None, ..) if let Some(job) = self.paused => {
                 self.press_while_paused(job, key)
             }

@@ -6,8 +6,10 @@ mod composer;
 mod echo;
 mod finder;
 mod keys;
+mod link;
 mod markdown;
 mod mouse;
+mod outage;
 mod pager;
 mod perform;
 mod run_window;
@@ -24,23 +26,26 @@ use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use kward_proto::config::ConfigFile;
-use kward_proto::paths::Paths;
-use kward_proto::request::Request;
 use kward_proto::screen::OuterTerminal;
-use kward_proto::session::{Action, Attach, Command, Target, Update};
+use kward_proto::session::{Action, Command, Target, Update};
 
-use crate::connection::Connection;
+use crate::connection::Trouble;
 use crate::keymap::{self, Keymap};
-use crate::origin;
 use crate::outer::{self, Terminal, input::Input, reporting_panics};
-use state::{MIN_SIZE, State};
+use link::Link;
+pub use link::Seat;
+pub use state::MIN_SIZE;
+use state::State;
 use view::Needs;
 
 /// Keys wait for a command's outcome, which decides where they go. A hung daemon must not trap them.
 const OUTCOME_TIMEOUT: Duration = Duration::from_secs(3);
 
 struct Session {
-    daemon: Connection,
+    seat: Seat,
+    link: Link,
+    /// The worker takes no more, but may still have something to say.
+    is_write_closed: bool,
     terminal: Terminal,
     state: State,
     inputs: VecDeque<Input>,
@@ -52,7 +57,8 @@ struct Session {
     is_stale: bool,
 }
 
-pub fn run(target: Target, paths: &Paths) -> anyhow::Result<()> {
+pub fn run(target: Target, seat: Seat) -> anyhow::Result<()> {
+    let paths = &seat.address.paths;
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
         bail!(
             "the TUI needs a terminal; in a script, use `kward run`, `kward jobs` and `kward logs`"
@@ -67,15 +73,13 @@ pub fn run(target: Target, paths: &Paths) -> anyhow::Result<()> {
         );
     }
     config.problems.into_iter().for_each(|problem| state.warn(problem));
-    let tty = nix::unistd::ttyname(io::stdin()).unwrap_or_default().to_string_lossy().into();
-    let mut daemon = Connection::open(paths)?;
-    daemon.ask(&Request::Attach(Attach {
-        origin: origin::current(),
-        target,
-        size: state.size,
-        tty,
-    }))?;
-
+    let mut daemon = seat.address.connect()?;
+    daemon.ask(&seat.request(&daemon, target, state.size))?;
+    (state.home, state.is_read_only) = (daemon.home(), seat.is_read_only);
+    state.host = seat.address.host.as_ref().map(|host| host.name().into());
+    if daemon.version() != kward_proto::VERSION && state.host.is_none() {
+        state.inform(format!("The daemon is version {}. `kward daemon restart` moves it to the installed one, and interrupts nothing.", daemon.version()));
+    }
     // Only now, since a daemon that this client started would pass it on to its jobs.
     kward_proto::platform::prefer_short_turns();
     let (inputs, needs, reported_facts) = Default::default();
@@ -84,7 +88,9 @@ pub fn run(target: Target, paths: &Paths) -> anyhow::Result<()> {
         state.resize(terminal.painter.size());
     }
     let session = Session {
-        daemon,
+        seat,
+        link: Link::Up(Box::new(daemon)),
+        is_write_closed: false,
         terminal,
         state,
         inputs,
@@ -111,6 +117,7 @@ impl Session {
                 return Ok(farewell);
             }
             self.send_actions()?;
+            self.bear_outage()?;
             if self.is_stale && self.state.active.is_some() && self.terminal.is_ready() {
                 self.draw()?;
                 self.send_actions()?;
@@ -120,13 +127,14 @@ impl Session {
     }
 
     fn wait(&mut self) -> anyhow::Result<()> {
-        let deadline = [self.terminal.deadline(), self.held_until, self.needs.redraw_at]
+        let outage = if let Link::Down(outage) = &self.link { outage.deadline() } else { None };
+        let deadline = [outage, self.terminal.deadline(), self.held_until, self.needs.redraw_at]
             .into_iter()
             .flatten()
             .min();
         let stdin = io::stdin();
         let [has_keys, has_updates, has_signals] = outer::wait(
-            [stdin.as_fd(), self.daemon.as_fd(), self.terminal.signals.as_fd()],
+            [stdin.as_fd(), self.link.as_fd(), self.terminal.signals.as_fd()],
             deadline,
         )?;
         match has_keys.then(|| self.terminal.read()) {
@@ -134,8 +142,10 @@ impl Session {
             Some(Err(_closed)) => self.state.perform(keymap::Action::Detach),
             None => self.inputs.extend(self.terminal.expire()),
         }
-        if has_updates {
-            self.daemon.fill()?;
+        match &mut self.link {
+            _ if !has_updates => {}
+            Link::Up(daemon) => daemon.fill().or_else(|_| self.lose_link())?,
+            Link::Down(_) => self.take_news()?,
         }
         if has_signals {
             if !self.terminal.handle_signals()? {
@@ -149,7 +159,10 @@ impl Session {
     }
 
     fn apply_updates(&mut self) -> anyhow::Result<()> {
-        while let Some(updates) = self.daemon.decode::<Vec<Update>>()? {
+        while let Link::Up(daemon) = &mut self.link
+            && let Some(updates) = daemon.decode::<Vec<Update>>()?
+        {
+            self.state.actions.extend(self.seat.address.host.as_ref().map(|_| Action::Received));
             let echo = echo::of(&updates, &self.state)
                 .filter(|_| !self.is_stale && self.terminal.is_ready());
             match echo.is_some_and(|(text, col)| self.terminal.painter.paint_cursor_row(text, col))
@@ -198,8 +211,15 @@ impl Session {
     }
 
     fn send_actions(&mut self) -> anyhow::Result<()> {
-        self.state.actions.drain(..).try_for_each(|action| self.daemon.queue(&action))?;
-        self.daemon.flush()
+        if let Link::Up(daemon) = &mut self.link
+            && !self.is_write_closed
+        {
+            match daemon.send_all(&mut self.state.actions) {
+                Err(error) if Trouble::is_lost(&error) => self.is_write_closed = true,
+                result => result?,
+            }
+        }
+        Ok(())
     }
 
     fn draw(&mut self) -> io::Result<()> {

@@ -12,6 +12,7 @@ use kward_proto::tab::{Draft, History, Mode, TabInfo};
 use super::cards::Purpose;
 use super::composer::Composer;
 use super::finder::Finder;
+use super::outage::Offline;
 use super::pager::Pager;
 use super::run_window::{RunWindow, Stop};
 use super::selection::Selection;
@@ -27,6 +28,11 @@ const KITTY_DISAMBIGUATE: u8 = 1;
 pub struct State {
     pub keymap: Keymap,
     pub home: PathBuf,
+    pub host: Option<String>,
+    pub is_read_only: bool,
+    pub offline: Option<Offline>,
+    /// The tab that opens next is the one that was open before the link broke.
+    pub is_resuming: bool,
     pub size: Size,
     pub tabs: Vec<TabInfo>,
     pub active: Option<TabId>,
@@ -94,6 +100,10 @@ impl State {
         Self {
             keymap,
             home,
+            host: None,
+            is_read_only: false,
+            offline: None,
+            is_resuming: false,
             size,
             tabs: Vec::new(),
             active: None,
@@ -257,7 +267,16 @@ impl State {
                     .and_then(|tab| tab.foreground)
                     .is_none_or(|now| Some(now) == foreground);
             }
+            Update::Opened(tab, draft)
+                if std::mem::take(&mut self.is_resuming) && self.active == Some(tab) =>
+            {
+                // The draft here is the newer one, and goes to the daemon if they differ.
+                (self.transcript, self.agent, self.saved_draft) =
+                    (Transcript::default(), AgentState::default(), draft);
+                self.selection = None;
+            }
             Update::Opened(tab, draft) => {
+                let draft = if self.is_read_only { Draft::default() } else { draft };
                 (self.active, self.transcript, self.scroll) =
                     (Some(tab), Transcript::default(), None);
                 (self.selected, self.selection, self.paused, self.agent) = Default::default();

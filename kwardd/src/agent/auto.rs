@@ -1,6 +1,6 @@
 //! What the switches do: starting Run cards, and sending results back.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -11,6 +11,7 @@ use kward_proto::ids::JobId;
 use kward_proto::job::State;
 use kward_proto::risk::risks;
 use kward_proto::session::Update;
+use serde::{Deserialize, Serialize};
 
 use super::run_cards::{self, set_hold};
 use super::send;
@@ -27,9 +28,18 @@ pub struct AutoRun {
 }
 
 /// Cards that run one after another, for as long as each succeeds.
+#[derive(Clone, Serialize, Deserialize)]
 struct Chain {
     by: Agent,
+    /// The card whose job it waits for.
+    running: Cell<Option<JobId>>,
     waiting: RefCell<VecDeque<JobId>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct SavedAutoRun {
+    chains: Vec<Chain>,
+    ages_of_starts: Vec<Duration>,
 }
 
 enum Step {
@@ -41,6 +51,14 @@ enum Step {
 impl AutoRun {
     pub fn has_queue(&self) -> bool {
         self.chains.borrow().iter().any(|chain| !chain.waiting.borrow().is_empty())
+    }
+
+    pub(super) fn save(&self) -> SavedAutoRun {
+        let chains = self.chains.borrow().iter().map(|chain| Chain::clone(chain)).collect();
+        SavedAutoRun {
+            chains,
+            ages_of_starts: self.starts.borrow().iter().map(Instant::elapsed).collect(),
+        }
     }
 
     fn take_start(&self) -> bool {
@@ -72,10 +90,31 @@ pub(super) fn enqueue(tab: &Rc<Tab>, by: Agent, cards: Vec<JobId>) {
     match chains.iter().find(|chain| by.via == Via::Mcp && chain.by == by) {
         Some(chain) => chain.waiting.borrow_mut().extend(cards),
         None => {
-            let chain = Rc::new(Chain { by, waiting: RefCell::new(cards.into()) });
+            let chain = Rc::new(Chain {
+                by,
+                running: Cell::new(None),
+                waiting: RefCell::new(cards.into()),
+            });
             chains.push(chain.clone());
             tokio::task::spawn_local(run(tab.clone(), chain));
         }
+    }
+}
+
+pub(super) async fn resume(tab: &Rc<Tab>, saved: SavedAutoRun) {
+    tab.agents.auto.starts.replace(
+        saved
+            .ages_of_starts
+            .into_iter()
+            .filter_map(|age| Instant::now().checked_sub(age))
+            .collect(),
+    );
+    for Chain { by, running, waiting } in saved.chains {
+        let cards: Vec<_> = running.get().into_iter().chain(waiting.take()).collect();
+        for card in &cards {
+            tab.daemon.tab_of_card(*card).await;
+        }
+        enqueue(tab, by, cards);
     }
 }
 
@@ -91,7 +130,9 @@ async fn run(tab: Rc<Tab>, chain: Rc<Chain>) {
             Step::Started(job) => {
                 chain.waiting.borrow_mut().pop_front_if(|first| *first == card);
                 tab.changed();
+                chain.running.set(Some(card));
                 job.ended().await;
+                chain.running.set(None);
                 if job.info().state != State::Done {
                     break;
                 }

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use kward_proto::agent::Entry;
 use kward_proto::tab::Mode;
 
 use super::history::Message;
-use super::thread::Role;
+use super::thread::{Role, Thread};
 use super::{Saved, approval, auto, reading, send, tools};
 use crate::tab::Tab;
 
@@ -48,17 +48,30 @@ pub async fn say(tab: &Rc<Tab>, text: &str) -> anyhow::Result<()> {
 
 /// Asks again for the answer to the last message, in shell mode that of the assistant first.
 pub async fn retry(tab: &Rc<Tab>) -> anyhow::Result<()> {
-    let (settings, agents) = (tab.settings()?, &tab.agents);
+    let agents = &tab.agents;
     agents.chat.load(tab).await;
     let prefers_assistant = tab.info().mode == Mode::Shell || !agents.chat.is_unanswered();
-    let (thread, target) = match agents.assistant.is_unanswered() && prefers_assistant {
-        true => (&agents.assistant, settings.assistant_target(&tab.choice())?),
-        false if agents.chat.is_unanswered() => (&agents.chat, settings.target(&tab.choice())?),
-        false if agents.chat.is_busy() || agents.assistant.is_busy() => {
-            bail!("a reply is on its way")
-        }
-        false => bail!("no message is left without an answer"),
-    };
+    ask_again(
+        tab,
+        if prefers_assistant && agents.assistant.is_unanswered() {
+            &agents.assistant
+        } else {
+            &agents.chat
+        },
+    )
+    .await
+}
+
+pub(super) async fn ask_again(tab: &Rc<Tab>, thread: &Thread) -> anyhow::Result<()> {
+    thread.load(tab).await;
+    ensure!(!thread.is_busy(), "a reply is on its way");
+    ensure!(thread.is_unanswered(), "no message is left without an answer");
+    let (settings, choice) = (tab.settings()?, tab.choice());
+    let target = if thread.role.is_conversation {
+        settings.target(&choice)
+    } else {
+        settings.assistant_target(&choice)
+    }?;
     thread.post(tab, None, settings, target);
     Ok(())
 }

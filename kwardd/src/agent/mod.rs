@@ -3,6 +3,7 @@
 pub mod approval;
 pub mod assistant;
 pub mod auto;
+mod carried;
 mod commands;
 pub mod conversation;
 pub mod history;
@@ -29,6 +30,7 @@ use kward_proto::tab::Mode;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, oneshot};
 
+use crate::journal::Kind;
 use crate::tab::Tab;
 use settings::Choice;
 pub use settings::Settings;
@@ -106,6 +108,7 @@ impl Tab {
     pub fn take_client(&self, origin: &Rc<Origin>) {
         let before = self.agents.client.replace(Some(origin.clone()));
         if before.is_none_or(|before| !Rc::ptr_eq(&before, origin)) {
+            self.daemon.journal.put(Kind::Client, self.id.0, &**origin);
             _ = self.settings();
         }
     }

@@ -1,17 +1,21 @@
-//! `/model`.
+//! `/model`, and the check of its settings.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::bail;
 use kward_proto::agent::Entry;
+use kward_proto::finding::Finding;
 use kward_proto::provider::{EFFORTS, Provider};
 use kward_proto::session::Update;
 
-use super::provider::{Http, Target};
+use super::Settings;
+use super::provider::{Cause, Http, Target};
 use super::settings::Choice;
 use crate::tab::{Tab, Viewer};
 
 const MAX_LISTED: usize = 2000;
+const CHECK_TIME: Duration = Duration::from_secs(5);
 
 /// Takes `[PROVIDER] [MODEL] [EFFORT]`, or `default`.
 pub fn choose(tab: &Tab, text: &str) -> anyhow::Result<()> {
@@ -85,4 +89,69 @@ pub fn list(tab: &Tab, viewer: Rc<Viewer>) -> anyhow::Result<Update> {
         });
     });
     Ok(Update::Models { choices: known, is_first: true })
+}
+
+/// For `kward doctor`. Only a server on this machine is contacted.
+pub async fn check(settings: &Settings) -> Vec<Finding> {
+    let usual = Choice::default();
+    let keys = settings
+        .key_file_problem()
+        .map(|problem| Finding::fault("provider", problem, "mend that file"));
+    let is_wanted =
+        settings.file.config.provider.is_some() || settings.providers().next().is_some();
+    let target = match settings.target(&usual) {
+        Ok(target) => target,
+        Err(_) if keys.is_some() => return Vec::from_iter(keys),
+        Err(error) => {
+            let error = error.to_string();
+            let (text, remedy) = error
+                .split_once(": ")
+                .or(error.split_once("; "))
+                .unwrap_or((&error, "mend the config"));
+            return vec![if is_wanted {
+                Finding::fault("provider", text, remedy)
+            } else {
+                Finding::note("provider", text, remedy)
+            }];
+        }
+    };
+    let label = target.label().trim_end().to_owned();
+    let host =
+        reqwest::Url::parse(&target.base_url).ok().and_then(|url| url.host_str().map(String::from));
+    let is_here =
+        host.is_some_and(|host| ["localhost", "127.0.0.1", "[::1]"].contains(&host.as_str()));
+    let listing = async { Http::new(&target, &settings.environment).await?.models(&target).await };
+    let provider = match () {
+        () if target.model.is_none() && !target.provider.is_local() => Finding::fault(
+            "provider",
+            format!("{label} has no default model"),
+            format!("set {label}_model"),
+        ),
+        () if !is_here => {
+            Finding::fine("provider", format!("{label} has a key, and was not contacted"))
+        }
+        () => match tokio::time::timeout(CHECK_TIME, listing).await {
+            Ok(Err(failure)) if matches!(failure.cause, Cause::Unreachable | Cause::Key) => {
+                Finding::fault(
+                    "provider",
+                    failure.explain(&target, &settings.masker()),
+                    "start that server, or mend its settings",
+                )
+            }
+            Ok(_) => Finding::fine("provider", format!("{label} answers")),
+            Err(_) => Finding::fault(
+                "provider",
+                format!("{label} does not answer"),
+                "restart that server",
+            ),
+        },
+    };
+    let assistant = settings.assistant_target(&usual).err().map(|error| {
+        Finding::fault(
+            "provider",
+            format!("for ?, {error}"),
+            "mend shell.agent or the KWSH_ variables",
+        )
+    });
+    [provider].into_iter().chain(keys).chain(assistant).collect()
 }

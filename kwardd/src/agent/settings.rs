@@ -36,8 +36,10 @@ pub struct Choice {
 
 impl Settings {
     pub fn load(origin: &Origin, tab: &Tab) -> Self {
-        let Profile { config: file, environment, .. } =
-            Profile::load(origin, &tab.workspace, tab.id);
+        Self::of(Profile::load(origin, &tab.workspace, tab.id))
+    }
+
+    pub fn of(Profile { config: file, environment, .. }: Profile) -> Self {
         let path = keys_path(&file);
         let saved_keys = read_keys(&path).map_err(|error| format!("{}: {error}", path.display()));
         Self { file, environment, saved_keys }
@@ -46,6 +48,10 @@ impl Settings {
     pub fn masking(mut self) -> Self {
         self.file.config.agent.mask_secrets = true;
         self
+    }
+
+    pub fn key_file_problem(&self) -> Option<&String> {
+        self.saved_keys.as_ref().err()
     }
 
     pub fn switches(&self) -> Switches {

@@ -96,6 +96,7 @@ impl Thread {
 
     pub fn set_doing(&self, tab: &Tab, doing: Option<String>) {
         self.doing.send_replace(doing);
+        tab.journal_agents();
         tab.changed();
     }
 
@@ -110,7 +111,10 @@ impl Thread {
         for call in open {
             self.push(
                 tab,
-                Turn::Result { call: call.id, output: Quote::remark("The user cancelled this.") },
+                Turn::Result {
+                    call: call.id,
+                    output: Quote::remark("This was cancelled before it had a result."),
+                },
             );
         }
         let take = |message: Message| {

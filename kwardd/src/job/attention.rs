@@ -21,7 +21,7 @@ use crate::shell::DEFAULT_SHELL;
 const HOOK_TIME: Duration = Duration::from_secs(30);
 
 /// The config's `notify.command`, with the environment of the job that it is for.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Hook {
     pub line: String,
     pub environment: Environment,

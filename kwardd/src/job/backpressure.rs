@@ -2,9 +2,14 @@
 //! `kward run`, and the log is about to drop lines that the pipe has not taken. Any program in a
 //! pipeline waits like this, and the alternative is a silently damaged result.
 
+use std::time::Duration;
+
 use tokio::sync::watch;
 
 use super::Job;
+
+/// After this, a reader that has not come back since a restart is taken to have ended.
+const READER_RETURNS: Duration = Duration::from_mins(10);
 
 /// How far into the log the pipe has read. The job goes on once this is dropped.
 pub struct PipeReader(watch::Sender<u64>);
@@ -18,8 +23,29 @@ impl PipeReader {
 impl Job {
     pub fn add_pipe_reader(&self) -> PipeReader {
         let (sender, offset) = watch::channel(0);
-        self.piped_to.replace(Some(offset));
+        if self.piped_to.replace(Some(offset)).is_some() {
+            self.pipe_replaced.notify_one();
+        }
         PipeReader(sender)
+    }
+
+    pub(super) fn piped_offset(&self) -> Option<u64> {
+        self.piped_to
+            .borrow()
+            .as_ref()
+            .filter(|offset| offset.has_changed().is_ok())
+            .map(|offset| *offset.borrow())
+    }
+
+    /// The reader that the last worker had comes back only once its own pipe has moved on.
+    pub(super) fn await_pipe_reader(&self, offset: u64) {
+        let reader = self.add_pipe_reader();
+        reader.has_read(offset);
+        let replaced = self.pipe_replaced.clone();
+        tokio::task::spawn_local(async move {
+            _ = tokio::time::timeout(READER_RETURNS, replaced.notified()).await;
+            drop(reader);
+        });
     }
 
     pub(super) async fn wait_for_pipe(&self) {

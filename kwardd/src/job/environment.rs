@@ -24,7 +24,7 @@ pub const NO_PAGERS: [(&str, &str); 5] = [
 /// These describe the client's terminal or job, not the new one.
 const STALE: [&str; 3] = ["COLUMNS", "LINES", "KWARD_JOB"];
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Environment(Origin);
 
 impl Environment {
@@ -110,6 +110,15 @@ impl Spawn {
         let mut argv = argv.into_iter();
         let (program, Origin { env, umask, .. }) =
             (argv.next().context("there is no program to run")?, environment.0);
-        Ok(Self { program, args: argv.collect(), env, cwd: cwd.into(), umask, size, wiring })
+        Ok(Self {
+            program,
+            args: argv.collect(),
+            env,
+            cwd: cwd.into(),
+            umask,
+            size,
+            wiring,
+            tag: String::new(),
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! Keys on their way to a job, and back from it if it ends without reading them.
 
+use std::os::fd::OwnedFd;
 use std::rc::Rc;
 
 use anyhow::bail;
@@ -8,7 +9,7 @@ use nix::unistd::Pid;
 use tokio::sync::Notify;
 
 use super::{Job, typed};
-use crate::process::{Outlet, Pty};
+use crate::process::Pty;
 
 /// Input that may wait for a program that does not read. It is far above any real paste.
 const MAX_QUEUED: usize = 16 << 20;
@@ -24,11 +25,11 @@ const SIGNAL_KEYS: [u8; 3] = [CTRL_C, 0x1c, 0x1a];
 #[derive(Default)]
 pub struct Input {
     pub pty: Option<Rc<Pty>>,
-    pub pipe: Option<Outlet>,
+    pub pipe: Option<OwnedFd>,
     /// Keys for a job that has no terminal yet, or takes no keys.
-    held: Vec<u8>,
+    pub(super) held: Vec<u8>,
     /// The last text was typed with echo off, so it may be a secret.
-    was_hidden: bool,
+    pub(super) was_hidden: bool,
     /// The process groups that have been given private text.
     pub typed_into: Vec<Pid>,
     /// Fires when the job may have been sent a signal.
@@ -39,7 +40,7 @@ pub struct Input {
 }
 
 impl Input {
-    pub(super) fn note_signal(&mut self) {
+    pub fn note_signal(&mut self) {
         self.was_signalled = true;
         self.signalled.notify_one();
     }
@@ -91,11 +92,12 @@ impl Job {
             // Asked first, since the program may turn echo back on as soon as it has the keys.
             let hidden = (self.policy.has_private_output && typed::holds_text(keys))
                 .then(|| !pty.has(LocalFlags::ECHO));
-            pty.input.send(keys);
+            // Before the keys go, so that no crash can leave their echo public.
             if let Some(hidden) = hidden {
-                self.make_private(pty.foreground());
                 self.input.borrow_mut().was_hidden = hidden;
+                self.make_private(pty.foreground());
             }
+            pty.input.send(keys);
         }
         if keys.iter().any(|key| SIGNAL_KEYS.contains(key)) {
             self.input.borrow_mut().note_signal();
@@ -105,9 +107,8 @@ impl Job {
 
     /// Makes further output private, on account of a process group.
     pub fn make_private(&self, group: Pid) {
-        let mut input = self.input.borrow_mut();
-        if !input.typed_into.contains(&group) {
-            input.typed_into.push(group);
+        if !self.input.borrow().typed_into.contains(&group) {
+            self.input.borrow_mut().typed_into.push(group);
             self.output.borrow_mut().make_private();
             self.changed();
         }

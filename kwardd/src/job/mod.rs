@@ -2,6 +2,7 @@
 
 mod attention;
 mod backpressure;
+mod carried;
 pub mod environment;
 mod input;
 mod output;
@@ -17,7 +18,7 @@ mod typed;
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::rc::{Rc, Weak};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use kward_proto::ids::JobId;
 use kward_proto::job::{JobInfo, State};
@@ -27,10 +28,14 @@ use kward_proto::tab::Activity;
 use nix::sys::signal::Signal;
 use tokio::sync::{Notify, watch};
 
+use crate::process::Process;
 use crate::store::Log;
 use crate::tab::Tab;
+use crate::terminal::Modes;
 use attention::Hook;
 pub use backpressure::PipeReader;
+pub use carried::Carried;
+use carried::Crash;
 use input::Input;
 pub use output::Output;
 use policy::Policy;
@@ -56,6 +61,7 @@ pub struct Job {
     pub awaited: Rc<()>,
     hook: RefCell<Option<Box<Hook>>>,
     piped_to: RefCell<Option<watch::Receiver<u64>>>,
+    pipe_replaced: Rc<Notify>,
     pub tab: Rc<Tab>,
     pub input: RefCell<Input>,
     pub output: RefCell<Output>,
@@ -73,6 +79,17 @@ pub struct Job {
     started: Instant,
     received: Cell<u64>,
     received_at_rest: Cell<u64>,
+    /// Of the request that started it.
+    token: Option<u64>,
+    time_limit: Option<Duration>,
+    /// When the first Stop took effect.
+    stop_began: Cell<Option<SystemTime>>,
+    /// The store does not have all of it, so the next worker needs its record.
+    is_journaled: Cell<bool>,
+    modes: Cell<Modes>,
+    pub last_crash: Cell<Crash>,
+    /// A crash has lost its screen.
+    needs_redraw: Cell<bool>,
 }
 
 struct Status {
@@ -89,11 +106,24 @@ struct NewJob {
     size: Option<Size>,
     hook: Option<Hook>,
     is_startup: bool,
+    token: Option<u64>,
+    time_limit: Option<Duration>,
+    started: Instant,
 }
 
 impl NewJob {
     fn new(info: JobInfo, policy: &'static Policy) -> Self {
-        Self { info, policy, command: None, size: None, hook: None, is_startup: false }
+        Self {
+            info,
+            policy,
+            command: None,
+            size: None,
+            hook: None,
+            is_startup: false,
+            token: None,
+            time_limit: None,
+            started: Instant::now(),
+        }
     }
 
     /// For what the tab's shell does without being told.
@@ -108,7 +138,8 @@ impl NewJob {
 
 impl Job {
     fn new(tab: &Rc<Tab>, new: NewJob, output: Output) -> Rc<Self> {
-        let NewJob { info, policy, command, size, hook, is_startup } = new;
+        let NewJob { info, policy, command, size, hook, is_startup, token, time_limit, started } =
+            new;
         Rc::new(Self {
             id: info.id,
             card: info.card,
@@ -116,6 +147,7 @@ impl Job {
             command,
             awaited: Rc::default(),
             piped_to: RefCell::default(),
+            pipe_replaced: Rc::default(),
             hook: RefCell::new(hook.map(Box::new)),
             tab: tab.clone(),
             input: RefCell::default(),
@@ -127,23 +159,61 @@ impl Job {
             stop_requests: watch::Sender::new(0),
             is_startup,
             has_own_size: size.is_some(),
-            started: Instant::now(),
+            started,
+            token,
+            time_limit,
+            stop_began: Cell::default(),
+            is_journaled: Cell::new(false),
+            modes: Cell::default(),
+            last_crash: Cell::default(),
+            needs_redraw: Cell::new(false),
             received: Cell::new(0),
             received_at_rest: Cell::new(0),
         })
     }
 
-    fn register(tab: &Rc<Tab>, new: NewJob, log: Option<Log>) -> Rc<Self> {
+    fn create(tab: &Rc<Tab>, new: NewJob, log: Option<Log>) -> Rc<Self> {
         let output =
             Output::new(new.size.unwrap_or_else(|| tab.size()), new.policy.is_captured, log);
-        let job = Self::new(tab, new, output);
-        tab.add(&job);
+        Self::new(tab, new, output)
+    }
+
+    fn register(tab: &Rc<Tab>, new: NewJob) -> Rc<Self> {
+        let job = Self::create(tab, new, None);
+        job.enter_tab();
         job
+    }
+
+    fn enter_tab(self: &Rc<Self>) {
+        /// Far more than start while one client reconnects.
+        const KEPT_TOKENS: usize = 4096;
+        self.tab.add(self);
+        self.is_journaled.set(self.tab.holds(self));
+        self.journal();
+        let started = &mut *self.tab.daemon.started.borrow_mut();
+        started.extend(self.token.map(|token| (token, self.id)));
+        started.drain(..started.len().saturating_sub(KEPT_TOKENS));
+        if let Some(limit) = self.time_limit.filter(|_| self.is_running()) {
+            tokio::task::spawn_local(supervise::limit_time(self.clone(), limit));
+        }
+    }
+
+    /// Gives the job its own process, and a task that sees it to its end.
+    fn supervise(self: &Rc<Self>, mut process: Process) {
+        self.connect(&process.pty);
+        self.input.borrow_mut().pipe = process.stdin.take();
+        let job = self.clone();
+        tokio::task::spawn_local(async move {
+            supervise::own_process(&job, process).await;
+            if job.policy.is_logged {
+                crate::agent::auto::forward(&job).await;
+            }
+        });
     }
 
     /// A card for what the tab's shell prints between commands. It never counts as running.
     pub fn for_background_output(tab: &Rc<Tab>) -> Rc<Self> {
-        let job = Self::register(tab, NewJob::of_shell(tab, Launch::Shell, ""), None);
+        let job = Self::register(tab, NewJob::of_shell(tab, Launch::Shell, ""));
         job.update(|status| {
             (status.info.state, status.info.exit_code) = (State::Done, Some(0));
             (status.info.duration, status.is_seen) = (Some(Duration::ZERO), true);
@@ -157,7 +227,6 @@ impl Job {
         let job = Self::register(
             tab,
             NewJob { is_startup: true, ..NewJob::of_shell(tab, launch, "(startup files)") },
-            None,
         );
         job.dequeue(tab.shell.cwd());
         job
@@ -193,6 +262,10 @@ impl Job {
         self.status.borrow().info.is_running()
     }
 
+    pub fn is_queued(&self) -> bool {
+        self.status.borrow().is_queued
+    }
+
     pub fn is_seen(&self) -> bool {
         self.status.borrow().is_seen
     }
@@ -221,6 +294,10 @@ impl Job {
             bytes = &bytes[..room as usize];
         }
         let (replies, alerts) = self.output.borrow_mut().feed(bytes, self.tab.daemon.outer.get());
+        let modes = self.output.borrow().modes().unwrap_or_default();
+        if self.modes.replace(modes) != modes || before == 0 {
+            self.journal();
+        }
         if !replies.is_empty() {
             self.answer(&replies);
         }
@@ -261,7 +338,8 @@ impl Job {
     /// The first call interrupts the job and escalates in time. The second kills it.
     pub fn stop(self: &Rc<Self>) {
         self.stop_requests.send_modify(|count| *count = count.saturating_add(1));
-        if self.status.borrow().is_queued {
+        self.journal();
+        if self.is_queued() {
             self.finish(INTERRUPTED);
         }
     }
@@ -294,6 +372,7 @@ impl Job {
 
     pub fn close_output(self: &Rc<Self>) {
         self.output.borrow_mut().close();
+        self.journal_screen();
         self.changed();
         let job = self.clone();
         tokio::task::spawn_local(async move {
@@ -310,6 +389,12 @@ impl Job {
                 if job.output.borrow().log.as_ref().is_some_and(Log::is_incomplete) {
                     job.save();
                     job.changed();
+                }
+                let database = &job.tab.daemon.database;
+                database.flushed().await;
+                // Where the store is out of use, only the journal gets the card to the next worker.
+                if database.problem.borrow().is_none() {
+                    job.leave_journal();
                 }
             }
         });
@@ -357,6 +442,7 @@ impl Job {
     fn update(self: &Rc<Self>, change: impl FnOnce(&mut Status)) {
         let before = self.activity();
         change(&mut self.status.borrow_mut());
+        self.journal();
         if before != self.activity() {
             self.tab.activity_changed(self, before);
             self.ending.notify_waiters();
@@ -364,6 +450,7 @@ impl Job {
     }
 
     fn changed(&self) {
+        self.journal();
         self.news.notify_waiters();
         self.tab.card_changed(self.id);
     }

@@ -4,6 +4,7 @@ use kward_proto::job::Kind;
 use kward_proto::session::Launch;
 
 pub struct Policy {
+    pub launch: Launch,
     pub kind: Kind,
     pub in_tab_shell: bool,
     /// Runs above a frozen composer when the TUI starts it.
@@ -17,6 +18,7 @@ pub struct Policy {
 }
 
 const ONEOFF: Policy = Policy {
+    launch: Launch::Oneoff,
     kind: Kind::Oneoff,
     in_tab_shell: false,
     takes_foreground: true,
@@ -27,6 +29,7 @@ const ONEOFF: Policy = Policy {
 };
 
 const CAPTURE: Policy = Policy {
+    launch: Launch::Capture,
     kind: Kind::Capture,
     is_captured: true,
     keeps_pagers: false,
@@ -38,11 +41,18 @@ impl Policy {
     pub fn of(launch: Launch) -> &'static Self {
         match launch {
             Launch::Oneoff => &ONEOFF,
-            Launch::Shell => &Self { kind: Kind::Shell, in_tab_shell: true, ..ONEOFF },
+            Launch::Shell => {
+                &Self { launch: Launch::Shell, kind: Kind::Shell, in_tab_shell: true, ..ONEOFF }
+            }
             Launch::Capture => &CAPTURE,
-            Launch::ShellCapture => &Self { in_tab_shell: true, ..CAPTURE },
-            Launch::Agent => &Self { kind: Kind::Agent, in_tab_shell: true, ..CAPTURE },
+            Launch::ShellCapture => {
+                &Self { launch: Launch::ShellCapture, in_tab_shell: true, ..CAPTURE }
+            }
+            Launch::Agent => {
+                &Self { launch: Launch::Agent, kind: Kind::Agent, in_tab_shell: true, ..CAPTURE }
+            }
             Launch::Card => &Self {
+                launch: Launch::Card,
                 kind: Kind::Card,
                 takes_foreground: false,
                 is_captured: false,

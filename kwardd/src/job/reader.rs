@@ -20,7 +20,7 @@ pub enum Piece {
 pub struct Reader {
     pub at: Mark,
     /// Bytes read of the current line.
-    column: usize,
+    pub column: usize,
     /// False for a job without a log, and once the disk has failed.
     uses_log: bool,
     after_gap: Option<Vec<u8>>,

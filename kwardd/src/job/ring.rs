@@ -5,6 +5,9 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use kward_proto::ansi::{self, Token};
+use serde::{Deserialize, Serialize};
+
+use crate::journal::{Blob, Blobs};
 
 pub const KEPT_LINES: u64 = 10_000;
 const MAX_BYTES: usize = 8 << 20;
@@ -34,7 +37,17 @@ struct Chunk {
     is_packed: bool,
 }
 
-#[derive(Clone, Default)]
+#[derive(Serialize, Deserialize)]
+pub struct SavedRing {
+    max_lines: u64,
+    /// Each with its first line and its size. It is an LZ4 block if it is packed.
+    chunks: Vec<(u64, usize, Blob, bool)>,
+    end: u64,
+    unfinished: Unfinished,
+    has_cut_lines: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Unfinished {
     text: Vec<u8>,
     chars: usize,
@@ -60,6 +73,28 @@ impl Ring {
         let mut ring = Self { end: first, has_cut_lines: !is_whole, ..Self::new(KEPT_LINES) };
         ring.push_lines(text);
         ring
+    }
+
+    pub fn into_saved(self, blobs: &mut Blobs) -> SavedRing {
+        let Self { max_lines, chunks, end, unfinished, has_cut_lines, .. } = self;
+        let chunks = chunks
+            .into_iter()
+            .map(|chunk| (chunk.first, chunk.size, blobs.add(chunk.data), chunk.is_packed));
+        SavedRing { max_lines, chunks: chunks.collect(), end, unfinished, has_cut_lines }
+    }
+
+    pub fn from_saved(
+        SavedRing { max_lines, chunks, end, unfinished, has_cut_lines }: SavedRing,
+        blobs: &mut Blobs,
+    ) -> Self {
+        let bytes = chunks.iter().map(|(_, size, ..)| size).sum();
+        let chunks = chunks.into_iter().map(|(first, size, data, is_packed)| Chunk {
+            first,
+            size,
+            data: blobs.take(data),
+            is_packed,
+        });
+        Self { max_lines, chunks: chunks.collect(), bytes, end, unfinished, has_cut_lines }
     }
 
     /// Whether nothing has been dropped or cut.

@@ -16,10 +16,11 @@ use tokio::task::spawn_local;
 
 use super::environment::{Environment, NO_PAGERS, is_program};
 use super::policy::Policy;
-use super::{Hook, Job, NewJob, supervise};
+use super::{Hook, Job, NewJob};
 use crate::keeper::channel::{Spawn, Wiring};
 use crate::shell::{DEFAULT_SHELL, Dialect, Inventory, Profile, Shell};
 use crate::tab::Tab;
+use crate::takeover::job_tag;
 
 const CAPTURE_TIME: Duration = Duration::from_secs(300);
 
@@ -31,7 +32,8 @@ pub struct Start<'a> {
     /// A job with a size of its own does not follow its tab's.
     pub size: Option<Size>,
     pub piped_input: bool,
-    pub is_from_cli: bool,
+    /// From `kward run`, which sends it again if it has had no answer.
+    pub token: Option<u64>,
     /// The latest run of the card that this is another run of.
     pub after: Option<JobInfo>,
     /// The Run card whose place it takes.
@@ -48,14 +50,14 @@ impl<'a> Start<'a> {
             cwd,
             size: None,
             piped_input: false,
-            is_from_cli: false,
+            token: None,
             after: None,
             run_card: None,
         }
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub enum Command {
     Line(OsString),
     Argv(Vec<OsString>),
@@ -84,7 +86,10 @@ pub async fn start(tab: &Rc<Tab>, start: Start<'_>) -> anyhow::Result<Rc<Job>> {
         card,
         sharing: Sharing { suggested, sent: Vec::new() },
         run: start.after.as_ref().map_or(1, |latest| latest.run + 1),
-        is_from_cli: start.after.as_ref().map_or(start.is_from_cli, |latest| latest.is_from_cli),
+        is_from_cli: start
+            .after
+            .as_ref()
+            .map_or(start.token.is_some(), |latest| latest.is_from_cli),
         ..JobInfo::starting(id, tab.id, policy.kind, start.command.to_text(), start.cwd.clone())
     };
     let hook = config
@@ -96,33 +101,38 @@ pub async fn start(tab: &Rc<Tab>, start: Start<'_>) -> anyhow::Result<Rc<Job>> {
         command: policy.is_logged.then(|| start.command.clone()),
         size: start.size,
         hook,
+        token: start.token,
+        time_limit: policy.is_captured.then_some(time_limit),
         ..NewJob::new(info, policy)
     };
-    let log = policy.is_logged.then(|| daemon.logs.create(tab.id, id, &config.logs));
-    let job = if policy.in_tab_shell {
-        let job = Job::register(tab, new, log);
+    if policy.in_tab_shell {
+        let job = Job::register(tab, new);
         Shell::enqueue(tab, Some(job.clone()), Rc::new(start.origin.clone()));
-        job
-    } else {
-        let problems = std::mem::take(&mut profile.problems);
-        let mut process = daemon.keeper.spawn(spawn_request(tab, id, start, profile)?).await?;
-        let job = Job::register(tab, new, log);
-        tab.unreported(problems).into_iter().for_each(|problem| job.note(problem));
-        job.connect(&process.pty);
-        job.input.borrow_mut().pipe = process.stdin.take();
-        job.save();
+        return Ok(job);
+    }
+
+    let job = Job::create(
+        tab,
+        new,
+        policy.is_logged.then(|| daemon.logs.create(tab.id, id, &config.logs)),
+    );
+    let problems = profile.problems();
+    let request = Spawn { tag: job_tag(id), ..spawn_request(tab, id, start, profile)? };
+    // First, so that no worker ever finds a process without its record.
+    job.is_journaled.set(true);
+    job.journal();
+    let process = daemon.keeper.spawn(request).await.inspect_err(|_| job.leave_journal())?;
+    job.enter_tab();
+    job.follow_tab_size(tab.size());
+    tab.unreported(problems).into_iter().for_each(|problem| job.note(problem));
+    job.supervise(process);
+    job.save();
+    if policy.is_logged {
         let running = job.clone();
         spawn_local(async move {
-            supervise::own_process(&running, process).await;
-            if policy.is_logged {
-                daemon.sweep_logs(&config_file);
-                crate::agent::auto::forward(&running).await;
-            }
+            running.ended().await;
+            daemon.sweep_logs(&config_file);
         });
-        job
-    };
-    if policy.is_captured {
-        spawn_local(supervise::limit_time(job.clone(), time_limit));
     }
     Ok(job)
 }
@@ -133,7 +143,7 @@ fn spawn_request(
     start: Start<'_>,
     profile: Profile,
 ) -> anyhow::Result<Spawn> {
-    let (policy, Profile { mut environment, aliases, shell, dialect, .. }) =
+    let (policy, Profile { mut environment, rc, shell, dialect, .. }) =
         (Policy::of(start.launch), profile);
     environment.set("KWARD_JOB", id.to_string());
     if !policy.keeps_pagers {
@@ -151,7 +161,7 @@ fn spawn_request(
             for_shell(environment.get("SHELL").unwrap_or(DEFAULT_SHELL.as_ref()), line)
         }
         Command::Line(line) => {
-            let line = Inventory { aliases, dialect, ..Inventory::default() }
+            let line = Inventory { aliases: rc.aliases, dialect, ..Inventory::default() }
                 .expand(&line.to_string_lossy())
                 .line;
             for_shell(shell.as_ref(), dialect.with_source(line).into())

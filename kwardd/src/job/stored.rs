@@ -25,7 +25,7 @@ impl Job {
         }
         let output = Output::ended(
             Ring::of_lines(lines.first, &lines.text, lines.is_whole),
-            tab.daemon.logs.reopen(tab.id, info.id),
+            Some(tab.daemon.logs.reopen(tab.id, info.id)),
         );
         let job = Self::new(
             tab,
@@ -49,10 +49,11 @@ impl Job {
     }
 
     pub fn note_sent(&self, sent: Sent) {
-        let sharing = &mut self.status.borrow_mut().info.sharing;
+        let mut sharing = self.info().sharing;
         sharing.sent.retain(|earlier| !earlier.to.is(&sent.to));
         sharing.sent.push(sent);
         self.tab.daemon.database.save_sharing(self.id, sharing.clone());
+        self.status.borrow_mut().info.sharing = sharing;
         self.changed();
     }
 

@@ -2,9 +2,10 @@
 
 use std::convert::Infallible;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use kward_proto::platform;
+use kward_proto::screen::Size;
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::termios::LocalFlags;
 use tokio::sync::Notify;
@@ -23,6 +24,7 @@ const QUIET: Duration = Duration::from_millis(200);
 const PROMPT_SETTLED: Duration = Duration::from_millis(5);
 /// What a power cut can cost a busy card.
 const SAVE_EVERY: Duration = Duration::from_millis(800);
+const RESIZE_NOTICED: Duration = Duration::from_millis(80);
 const END_OF_FILE: &[u8] = b"\x04";
 
 /// The status of a job whose terminal was hung up.
@@ -87,6 +89,13 @@ pub async fn until<T>(
 
 async fn tidy(job: &Rc<Job>, pty: &Pty, had_output: &Notify) -> Infallible {
     let mut saved_at = Instant::now();
+    if job.needs_redraw.take() {
+        ask_for_redraw(job, pty).await;
+    }
+    // A job that has been taken over may be at a prompt, or have a ring to pack.
+    if job.has_output() {
+        had_output.notify_one();
+    }
     loop {
         had_output.notified().await;
         let before = job.received.get();
@@ -111,10 +120,19 @@ async fn tidy(job: &Rc<Job>, pty: &Pty, had_output: &Notify) -> Infallible {
             pty.input.send(END_OF_FILE);
         }
         job.output.borrow_mut().shrink();
+        job.journal_screen();
         if job.take_growth() {
             platform::release_freed_memory();
         }
     }
+}
+
+/// Many programs redraw only if the size has really changed.
+async fn ask_for_redraw(job: &Job, pty: &Pty) {
+    let size = job.output.borrow().size();
+    pty.resize(Size { cols: size.cols - 1, ..size });
+    sleep(RESIZE_NOTICED).await;
+    pty.resize(job.output.borrow().size());
 }
 
 async fn escalate(job: &Job, pty: &Pty) -> Infallible {
@@ -126,16 +144,23 @@ async fn escalate(job: &Job, pty: &Pty) -> Infallible {
         }
     };
     job.stop_requested(1).await;
-    if in_shell {
-        // Or else the shell would go on with the rest of the line.
-        _ = kill(pty.pid, Signal::SIGINT);
-        job.input.borrow_mut().note_signal();
-    }
-    pty.interrupt();
+    // An earlier worker may have begun, and many programs take a second Ctrl+C as a kill.
+    let began = job.stop_began.get().unwrap_or_else(|| {
+        if in_shell {
+            // Or else the shell would go on with the rest of the line.
+            _ = kill(pty.pid, Signal::SIGINT);
+            job.input.borrow_mut().note_signal();
+        }
+        pty.interrupt();
+        SystemTime::now()
+    });
+    job.stop_began.set(Some(began));
+    job.journal();
+    let after = |time: Duration| sleep(time.saturating_sub(began.elapsed().unwrap_or_default()));
     let terminate = async {
-        sleep(STOP_STEP).await;
+        after(STOP_STEP).await;
         [Signal::SIGTERM, Signal::SIGCONT].into_iter().for_each(signal_job);
-        sleep(STOP_STEP).await;
+        after(2 * STOP_STEP).await;
     };
     tokio::select! {
         () = terminate => {}
@@ -149,7 +174,8 @@ async fn escalate(job: &Job, pty: &Pty) -> Infallible {
 
 /// Time spent waiting for a busy shell counts too.
 pub async fn limit_time(job: Rc<Job>, limit: Duration) {
-    if timeout(limit, job.ended()).await.is_err() {
+    let is_over = timeout(limit.saturating_sub(job.started.elapsed()), job.ended()).await.is_err();
+    if is_over && *job.stop_requests.borrow() == 0 {
         job.note(format!("Stopped at the time limit of {} seconds.", limit.as_secs()));
         job.stop();
     }

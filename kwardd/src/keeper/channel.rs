@@ -3,25 +3,29 @@
 //! A newer worker must work with an older keeper, so fields are only ever added, with defaults.
 
 use std::ffi::OsString;
-use std::io::{self, IoSlice, IoSliceMut, Read, Write};
-use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::io::{self, Read, Write};
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
+use kward_proto::descriptors;
 use kward_proto::screen::Size;
-use nix::fcntl::{FcntlArg, FdFlag, fcntl};
-use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
+use nix::sys::socket::MsgFlags;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub const VERSION: u32 = 1;
 
-/// A terminal and a shell's two pipes.
-const MAX_DESCRIPTORS: usize = 3;
+/// The largest request of a client, with its bytes spelt out in JSON.
+const MAX_MESSAGE: u32 = 32 << 20;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToKeeper {
-    /// The worker accepts clients.
+    /// The worker runs, and waits for `Begin`.
+    Standby,
+    /// It has taken over. Carries its journal, which the keeper holds for the next worker.
     Ready,
+    /// Carries a journal that takes the last one's place.
+    Keep,
     /// Answered, in order, by `Spawned` or `SpawnFailed`.
     Spawn(Spawn),
     /// Closes the keeper's copy of a child's input pipe.
@@ -37,7 +41,20 @@ pub enum ToKeeper {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToWorker {
-    /// Carries the listening socket. It comes first, and again if the socket is replaced.
+    /// One for each child that the last worker left. Carries what `Spawned` did, as far as it is open.
+    Held {
+        pid: i32,
+        tty: String,
+        tag: String,
+        exit_code: Option<u8>,
+    },
+    /// Follows those. Carries the last worker's journal, if there was one.
+    Begin {
+        is_cautious: bool,
+    },
+    /// The worker is to complete its journal and exit.
+    HandOver,
+    /// Carries the listening socket. It comes after `Begin`, and again if the socket is replaced.
     Listen {
         version: u32,
     },
@@ -65,6 +82,8 @@ pub struct Spawn {
     pub umask: u32,
     pub size: Size,
     pub wiring: Wiring,
+    /// Tells a later worker what the child is.
+    pub tag: String,
 }
 
 /// Where a child's standard streams go. The PTY is always its controlling terminal.
@@ -86,43 +105,20 @@ pub fn send(
     serde_json::to_writer(&mut bytes, message)?;
     let length = (bytes.len() as u32 - 4).to_be_bytes();
     bytes[..4].copy_from_slice(&length);
-    let fds: Vec<_> = fds.iter().map(AsRawFd::as_raw_fd).collect();
-    let sent = match fds.is_empty() {
-        true => 0,
-        false => {
-            let rights = [ControlMessage::ScmRights(&fds)];
-            sendmsg::<()>(
-                channel.as_raw_fd(),
-                &[IoSlice::new(&bytes)],
-                &rights,
-                MsgFlags::empty(),
-                None,
-            )?
-        }
-    };
+    let sent = if fds.is_empty() { 0 } else { descriptors::send(channel, &bytes, fds)? };
     channel.write_all(&bytes[sent..])
 }
 
 /// Fails with `WouldBlock` unless a message has begun. Its sender is already writing the rest.
-pub fn receive<T: DeserializeOwned>(mut channel: &UnixStream) -> io::Result<(T, Vec<OwnedFd>)> {
+/// One that only a newer version knows is `None`.
+pub fn receive<T: DeserializeOwned>(
+    mut channel: &UnixStream,
+) -> io::Result<(Option<T>, Vec<OwnedFd>)> {
     let mut header = [0; 4];
-    let mut space = nix::cmsg_space!([RawFd; MAX_DESCRIPTORS]);
-    let mut buffers = [IoSliceMut::new(&mut header)];
-    let received =
-        recvmsg::<()>(channel.as_raw_fd(), &mut buffers, Some(&mut space), MsgFlags::MSG_DONTWAIT)?;
-    let mut fds = Vec::new();
-    for control in received.cmsgs().into_iter().flatten() {
-        if let ControlMessageOwned::ScmRights(raw) = control {
-            // SAFETY: The kernel has just opened these for this process, and nothing else has them.
-            fds.extend(raw.into_iter().map(|fd| unsafe { OwnedFd::from_raw_fd(fd) }));
-        }
-    }
-    for fd in &fds {
-        fcntl(fd, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
-    }
-    let filled = received.bytes;
+    let (filled, fds) = descriptors::receive(channel, &mut header, MsgFlags::MSG_DONTWAIT)?;
     channel.read_exact(&mut header[filled..])?;
-    let mut body = vec![0; u32::from_be_bytes(header) as usize];
+    let length = Some(u32::from_be_bytes(header)).filter(|length| *length <= MAX_MESSAGE);
+    let mut body = vec![0; length.ok_or(io::ErrorKind::InvalidData)? as usize];
     channel.read_exact(&mut body)?;
-    Ok((serde_json::from_slice(&body)?, fds))
+    Ok((serde_json::from_slice(&body).ok(), fds))
 }

@@ -4,14 +4,12 @@ mod background;
 pub mod channel;
 mod socket;
 mod spawn;
+mod succession;
 
 use std::collections::{HashMap, HashSet};
+use std::fs::File;
 use std::io::ErrorKind;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
@@ -21,42 +19,38 @@ use kward_proto::{VERSION, lock, platform};
 use nix::libc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::sys::signal::{SigSet, Signal, kill, killpg};
+use nix::sys::signal::{SigSet, Signal, killpg};
 use nix::unistd::Pid;
 use sd_notify::NotifyState;
 
 use channel::{ToKeeper, ToWorker};
 use socket::Socket;
 use spawn::{Child, FileLimit};
+use succession::{Stage, Succession, Worker};
 
 /// How long hung-up programs get to save their work before the daemon's end kills them.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
-/// A worker that reads nothing for this long is hung.
-const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 /// Enough for thousands of jobs. macOS refuses its own hard limit.
 const WANTED_FILE_LIMIT: u64 = 10_240;
 
 const SIGNALS: [Signal; 5] =
-    [Signal::SIGCHLD, Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP, lock::REBIND];
+    [Signal::SIGCHLD, Signal::SIGTERM, Signal::SIGINT, lock::RESTART, lock::REBIND];
 
 struct Keeper {
     paths: Paths,
-    program: PathBuf,
+    lock: File,
     socket: Socket,
     signals: Signals,
+    /// The one that has been given the children, and the one that waits to be.
     worker: Option<Worker>,
+    successor: Option<Worker>,
+    succession: Succession,
     /// By terminal name, since a pid can be reused once its child is reaped.
     held: HashMap<String, Child>,
     alive: HashSet<Pid>,
     /// What the daemon started with, and so what its children get.
     file_limit: FileLimit,
     stopping: bool,
-}
-
-struct Worker {
-    pid: Pid,
-    channel: Option<UnixStream>,
-    is_ready: bool,
 }
 
 pub fn run(mut paths: Paths, detach: bool) -> anyhow::Result<()> {
@@ -68,7 +62,7 @@ pub fn run(mut paths: Paths, detach: bool) -> anyhow::Result<()> {
     if let Some((_, path)) = &activated {
         paths.socket.clone_from(path);
     }
-    let program = std::env::current_exe()?;
+    let succession = Succession::new()?;
     std::env::set_current_dir("/")?;
     // Clients signal the lock's holder, so the handlers come first.
     let signals = Signals::catch(&SIGNALS)?;
@@ -79,8 +73,7 @@ pub fn run(mut paths: Paths, detach: bool) -> anyhow::Result<()> {
     let lock_path = paths.lock();
     let folder = lock_path.parent().map_or(Ok(()), create_private_folder);
     let lock = folder.and_then(|()| lock::acquire(&lock_path));
-    let Some(_lock) = lock.with_context(|| format!("cannot create {}", lock_path.display()))?
-    else {
+    let Some(lock) = lock.with_context(|| format!("cannot create {}", lock_path.display()))? else {
         bail!("a daemon already serves {}; see `kward daemon status`", paths.socket.display());
     };
     let socket = match activated {
@@ -97,7 +90,9 @@ pub fn run(mut paths: Paths, detach: bool) -> anyhow::Result<()> {
     let (held, alive) = Default::default();
     let mut keeper = Keeper {
         paths,
-        program,
+        lock,
+        succession,
+        successor: None,
         socket,
         signals,
         worker: None,
@@ -113,87 +108,66 @@ pub fn run(mut paths: Paths, detach: bool) -> anyhow::Result<()> {
 
 impl Keeper {
     fn serve(&mut self) -> anyhow::Result<()> {
-        self.start_worker()?;
         while !self.stopping {
-            self.step(PollTimeout::NONE)?;
+            self.advance()?;
+            let deadline = self.next_deadline();
+            self.step(deadline)?;
         }
         Ok(())
     }
 
-    fn step(&mut self, timeout: PollTimeout) -> anyhow::Result<()> {
-        let sources = [Some(self.signals.as_fd()), self.channel().map(AsFd::as_fd)];
-        let mut fds: Vec<_> = sources
-            .into_iter()
-            .flatten()
-            .map(|source| PollFd::new(source, PollFlags::POLLIN))
-            .collect();
+    fn step(&mut self, deadline: Option<Instant>) -> anyhow::Result<()> {
+        let channels =
+            self.worker.iter().chain(&self.successor).filter_map(|worker| worker.channel.as_ref());
+        let sources = channels.map(AsFd::as_fd).chain([self.signals.as_fd()]);
+        let mut fds: Vec<_> =
+            sources.map(|source| PollFd::new(source, PollFlags::POLLIN)).collect();
+        let left = deadline.map(|deadline| {
+            deadline.saturating_duration_since(Instant::now()) + Duration::from_millis(1)
+        });
         // A signal interrupts the wait, and is picked up below.
-        _ = poll(&mut fds, timeout);
-        self.read_channel();
+        _ = poll(&mut fds, left.and_then(|left| left.try_into().ok()).unwrap_or(PollTimeout::NONE));
+        self.read_channels();
         for signal in self.signals.take() {
             match signal {
                 Signal::SIGCHLD => self.reap()?,
                 lock::REBIND => self.restore_socket(),
-                Signal::SIGTERM | Signal::SIGINT => self.stopping = true,
-                // A closed terminal must not end the jobs.
-                _ => {}
+                // A closed terminal sends this too, and a restart does it no harm.
+                lock::RESTART => self.succession.is_restart_wanted = true,
+                _ => self.stopping = true,
             }
         }
         Ok(())
     }
 
-    fn start_worker(&mut self) -> anyhow::Result<()> {
-        let (channel, theirs) = UnixStream::pair()?;
-        channel.set_write_timeout(Some(SEND_TIMEOUT))?;
-        let worker = Command::new(&self.program)
-            .arg("--worker")
-            .env("KWARD_SOCKET", &self.paths.socket)
-            .stdin(OwnedFd::from(theirs))
-            .stdout(Stdio::null())
-            // Ctrl+C at a foreground daemon is for the keeper, which ends things in order.
-            .process_group(0)
-            .spawn()
-            .with_context(|| format!("cannot start {}", self.program.display()))?;
-        self.worker = Some(Worker {
-            pid: Pid::from_raw(worker.id() as i32),
-            channel: Some(channel),
-            is_ready: false,
-        });
-        self.send_socket();
-        Ok(())
-    }
-
-    fn read_channel(&mut self) {
-        while let Some(received) = self.channel().map(channel::receive) {
-            match received {
-                Ok((message, _)) => self.handle(message),
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
-                {
-                    return;
-                }
-                Err(_) => {
-                    self.kill_worker();
-                    self.worker.iter_mut().for_each(|worker| worker.channel = None);
-                }
+    fn read_channels(&mut self) {
+        while let Some((message, fds)) = self.worker.as_mut().and_then(next_message) {
+            message.into_iter().zip([fds]).for_each(|(message, fds)| self.handle(message, fds));
+        }
+        while let Some(successor) = &mut self.successor
+            && let Some((message, _)) = next_message(successor)
+        {
+            if matches!(message, Some(ToKeeper::Standby)) {
+                successor.enter(Stage::Standby);
             }
         }
     }
 
-    fn handle(&mut self, message: ToKeeper) {
+    fn handle(&mut self, message: ToKeeper, mut fds: Vec<OwnedFd>) {
         match message {
             ToKeeper::Ready => {
-                self.worker.iter_mut().for_each(|worker| worker.is_ready = true);
-                _ = sd_notify::notify(&[NotifyState::Ready]);
+                self.succession.journal = fds.pop();
+                self.note_ready();
             }
+            // A worker that fails to take over must leave everything as it was for the next.
+            _ if self.worker.as_ref().is_some_and(|worker| worker.stage == Stage::Restoring) => {}
+            ToKeeper::Standby => {}
+            ToKeeper::Keep => self.succession.journal = fds.pop(),
             ToKeeper::Spawn(request) => match spawn::spawn(request, self.file_limit) {
                 Ok(child) => {
                     let spawned =
                         ToWorker::Spawned { pid: child.pid.as_raw(), tty: child.tty.clone() };
-                    self.send(
-                        &spawned,
-                        &child.descriptors.iter().map(AsFd::as_fd).collect::<Vec<_>>(),
-                    );
+                    self.send(&spawned, &child.borrowed_descriptors());
                     self.alive.insert(child.pid);
                     self.held.insert(child.tty.clone(), child);
                 }
@@ -211,26 +185,25 @@ impl Keeper {
 
     fn reap(&mut self) -> anyhow::Result<()> {
         while let Some((pid, exit_code)) = next_exit() {
-            if let Some(worker) = self.worker.take_if(|worker| worker.pid == pid) {
-                self.replace_worker(&worker, exit_code)?;
-            } else if self.alive.remove(&pid) {
+            if self.alive.remove(&pid) {
+                let child = self
+                    .held
+                    .values_mut()
+                    .find(|child| child.pid == pid && child.exit_code.is_none());
+                child.into_iter().for_each(|child| child.exit_code = Some(exit_code));
                 self.send(&ToWorker::Exited { pid: pid.as_raw(), exit_code }, &[]);
+                continue;
+            }
+            // Its last words may have come since they were looked for.
+            self.read_channels();
+            let is_it = |worker: &mut Worker| worker.pid == pid;
+            if let Some(worker) =
+                self.worker.take_if(is_it).or_else(|| self.successor.take_if(is_it))
+            {
+                self.note_end(worker, exit_code)?;
             }
         }
         Ok(())
-    }
-
-    fn replace_worker(&mut self, old: &Worker, exit_code: u8) -> anyhow::Result<()> {
-        // The new worker will not know these jobs, and nobody could reach them.
-        self.held.clear();
-        if self.stopping {
-            return Ok(());
-        }
-        if !old.is_ready {
-            bail!("the worker ended with status {exit_code} before it was ready");
-        }
-        tracing::error!(exit_code, "the worker ended; starting another");
-        self.start_worker()
     }
 
     fn restore_socket(&mut self) {
@@ -251,35 +224,36 @@ impl Keeper {
         _ = sd_notify::notify(&[NotifyState::Stopping]);
         self.socket.remove();
         self.send(&ToWorker::Shutdown, &[]);
+        self.successor.take().into_iter().for_each(|mut successor| successor.kill());
         self.held.clear();
         let deadline = Instant::now() + SHUTDOWN_GRACE;
-        while (self.worker.is_some() || !self.alive.is_empty())
-            && let Some(left) = deadline.checked_duration_since(Instant::now())
-        {
-            _ = self.step(left.try_into().unwrap_or(PollTimeout::ZERO));
+        while (self.worker.is_some() || !self.alive.is_empty()) && Instant::now() < deadline {
+            _ = self.step(Some(deadline));
         }
-        self.kill_worker();
+        self.workers().for_each(Worker::kill);
         self.alive.iter().for_each(|&pid| _ = killpg(pid, Signal::SIGKILL));
         tracing::info!("stopped");
     }
 
-    fn channel(&self) -> Option<&UnixStream> {
-        self.worker.as_ref()?.channel.as_ref()
+    fn send_socket(&mut self) {
+        let listen = ToWorker::Listen { version: channel::VERSION };
+        self.worker
+            .iter_mut()
+            .for_each(|worker| worker.send(&listen, &[self.socket.listener.as_fd()]));
     }
 
-    fn send_socket(&self) {
-        self.send(&ToWorker::Listen { version: channel::VERSION }, &[self.socket.listener.as_fd()]);
+    fn send(&mut self, message: &ToWorker, fds: &[BorrowedFd<'_>]) {
+        self.worker.iter_mut().for_each(|worker| worker.send(message, fds));
     }
+}
 
-    fn send(&self, message: &ToWorker, fds: &[BorrowedFd<'_>]) {
-        if self.channel().is_some_and(|to_worker| channel::send(to_worker, message, fds).is_err()) {
-            self.kill_worker();
-        }
+fn next_message(worker: &mut Worker) -> Option<(Option<ToKeeper>, Vec<OwnedFd>)> {
+    match channel::receive(worker.channel.as_ref()?) {
+        Ok(received) => return Some(received),
+        Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+        Err(_) => worker.lose_channel(),
     }
-
-    fn kill_worker(&self) {
-        self.worker.iter().for_each(|worker| _ = kill(worker.pid, Signal::SIGKILL));
-    }
+    None
 }
 
 /// A child that has ended, with its status as a shell reports it.

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -27,10 +27,18 @@ pub type FileLimit = (rlim_t, rlim_t);
 pub struct Child {
     pub pid: Pid,
     pub tty: String,
+    pub tag: String,
+    pub exit_code: Option<u8>,
     /// The master, then the pipe to standard input and the one from standard output, if any.
     pub descriptors: Vec<OwnedFd>,
     /// While this is open, reading the master never fails because the child closed its own copies.
     _slave: File,
+}
+
+impl Child {
+    pub fn borrowed_descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        self.descriptors.iter().map(AsFd::as_fd).collect()
+    }
 }
 
 pub fn spawn(request: Spawn, file_limit: FileLimit) -> anyhow::Result<Child> {
@@ -63,7 +71,14 @@ pub fn spawn(request: Spawn, file_limit: FileLimit) -> anyhow::Result<Child> {
     })?;
     let pipes = [child.stdin.take().map(OwnedFd::from), child.stdout.take().map(OwnedFd::from)];
     let descriptors = [master].into_iter().chain(pipes.into_iter().flatten()).collect();
-    Ok(Child { pid: Pid::from_raw(child.id() as i32), tty, descriptors, _slave: slave })
+    Ok(Child {
+        pid: Pid::from_raw(child.id() as i32),
+        tty,
+        tag: request.tag,
+        exit_code: None,
+        descriptors,
+        _slave: slave,
+    })
 }
 
 fn open_terminal(request: &Spawn) -> anyhow::Result<(OwnedFd, File, String)> {

@@ -5,8 +5,9 @@ use nix::unistd::{getpid, getppid};
 use crate::daemon::Daemon;
 use crate::keeper::channel::ToKeeper;
 
-pub fn status() -> Reply {
-    Reply::Status { pid: getppid().as_raw(), worker_pid: getpid().as_raw() }
+pub fn status(daemon: &Daemon) -> Reply {
+    let store_problem = daemon.database.problem.borrow().clone();
+    Reply::Status { pid: getppid().as_raw(), worker_pid: getpid().as_raw(), store_problem }
 }
 
 pub fn stop(daemon: &Daemon) -> anyhow::Result<Reply> {

@@ -1,6 +1,8 @@
-use anyhow::{Context, bail};
+use std::os::fd::AsFd;
+
+use anyhow::bail;
 use kward_proto::ids::JobId;
-use kward_proto::request::{Input, Reply, Request};
+use kward_proto::request::{Input, Reply};
 
 use super::connection::Connection;
 use crate::daemon::Daemon;
@@ -25,31 +27,20 @@ pub async fn type_in(
                 _ = job.ended() => {}
             }
         };
-        client.unless_gone(taken).await?;
+        // The bytes have been taken, so the reply is due even if a hand-over ends the wait.
+        _ = client.unless_gone(taken).await;
     }
     Ok(Reply::Done)
 }
 
-/// Copies the client's `Input` messages into the job's standard input, until the client closes.
-pub async fn pipe(id: JobId, daemon: &Daemon, client: &mut Connection) -> anyhow::Result<Reply> {
+/// The client writes to the pipe itself, so the job's input does not depend on this worker.
+pub fn pipe(id: JobId, daemon: &Daemon, client: &mut Connection) -> anyhow::Result<Reply> {
     let job = daemon.running_job(id)?;
-    let pipe = job
-        .input
-        .borrow_mut()
-        .pipe
-        .take()
-        .with_context(|| format!("job {id} has no piped input"))?;
-    // From here on, writing fails if the program has closed its end, and closing ours is its EOF.
-    job.pty().inspect(|pty| pty.close_piped_input());
-    let copy = async {
-        while let Ok(Request::Input(input)) = client.receive().await {
-            pipe.send(&input.bytes);
-            pipe.emptied().await;
-        }
+    let Some(pipe) = job.input.borrow_mut().pipe.take() else {
+        bail!("job {id} has no piped input")
     };
-    tokio::select! {
-        () = copy => {}
-        _ = job.ended() => {}
-    }
+    // With the keeper's copy closed, the client's closing its own is the job's EOF.
+    job.pty().inspect(|pty| pty.close_piped_input());
+    client.send_with(&Reply::Done, pipe.as_fd())?;
     Ok(Reply::Done)
 }

@@ -19,10 +19,12 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::time::Duration;
 
+use anyhow::anyhow;
 use kward_proto::request::{Reply, Request};
 use tokio::net::{UnixListener, UnixStream};
 
 use crate::daemon::Daemon;
+use crate::fault;
 use connection::Connection;
 
 /// Accepting fails at once while descriptors are short, and would spin without this pause.
@@ -36,7 +38,13 @@ pub fn listener(socket: OwnedFd) -> io::Result<UnixListener> {
 pub async fn accept(daemon: &'static Daemon, listener: UnixListener) {
     loop {
         match listener.accept().await {
-            Ok((stream, _)) => drop(tokio::task::spawn_local(serve(daemon, stream))),
+            Ok((stream, _)) => {
+                daemon.connections.send_modify(|open| *open += 1);
+                tokio::task::spawn_local(async move {
+                    serve(daemon, stream).await;
+                    daemon.connections.send_modify(|open| *open -= 1);
+                });
+            }
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a client");
                 tokio::time::sleep(ACCEPT_RETRY).await;
@@ -46,7 +54,7 @@ pub async fn accept(daemon: &'static Daemon, listener: UnixListener) {
 }
 
 async fn serve(daemon: &'static Daemon, stream: UnixStream) {
-    let mut client = match Connection::greet(stream).await {
+    let mut client = match Connection::greet(stream, daemon.handing_over.clone()).await {
         Ok(client) => client,
         Err(error) => return tracing::debug!(%error, "turned a client away"),
     };
@@ -66,8 +74,12 @@ async fn serve(daemon: &'static Daemon, stream: UnixStream) {
         if let Some(problem) = problem {
             _ = client.send(&Reply::Note(problem)).await;
         }
-        let reply = dispatch(request, daemon, &mut client).await;
-        if is_last && reply.is_ok() {
+        let reply = fault::contain_task(dispatch(request, daemon, &mut client)).await;
+        let reply = reply.unwrap_or_else(|| {
+            Err(anyhow!("a fault in the daemon ended this request; kwardd.log says where"))
+        });
+        // A wait that the hand-over has cut short is not refused: the client asks the next worker.
+        if reply.as_ref().map_or(daemon.handing_over.is_cancelled(), |_| is_last) {
             return;
         }
         if client
@@ -95,12 +107,12 @@ async fn dispatch(
         Request::Wait(jobs) => wait::handle(&jobs, daemon, client).await,
         Request::Stop(jobs) => stop::handle(&jobs, daemon).await,
         Request::Input(input) => input::type_in(input, daemon, client).await,
-        Request::Pipe(job) => input::pipe(job, daemon, client).await,
+        Request::Pipe(job) => input::pipe(job, daemon, client),
         Request::Resize(job, size) => screen::resize(job, size, daemon),
         Request::Screen(job) => screen::print(job, daemon, client).await,
         Request::Search(search) => search::handle(search, daemon, client).await,
         Request::Mcp(call) => mcp::handle(call, daemon, client).await,
-        Request::Status => Ok(daemon::status()),
+        Request::Status => Ok(daemon::status(daemon)),
         Request::Shutdown => daemon::stop(daemon),
     }
 }

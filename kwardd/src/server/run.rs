@@ -17,6 +17,9 @@ pub async fn handle(
     daemon: &'static Daemon,
     client: &mut Connection,
 ) -> anyhow::Result<Reply> {
+    if let Some((_, job)) = daemon.started.borrow().iter().rfind(|(token, _)| *token == run.token) {
+        return Ok(Reply::Started(*job));
+    }
     let origin = &run.origin;
     if !origin.cwd.is_absolute() {
         bail!(
@@ -51,7 +54,7 @@ pub async fn handle(
         Start {
             size,
             piped_input: run.piped_input,
-            is_from_cli: true,
+            token: Some(run.token),
             ..Start::new(launch, command, origin, cwd)
         },
     )

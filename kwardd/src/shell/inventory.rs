@@ -13,7 +13,8 @@ pub const BUILT_INS: [&str; 13] = [
     "exit", "logout",
 ];
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Inventory {
     pub dialect: Dialect,
     pub path: String,

@@ -1,8 +1,10 @@
 //! A tab's persistent shell: it starts when it is first wanted, and runs one command at a time.
 
+mod carried;
 mod dialect;
 mod inventory;
 mod live;
+mod login;
 mod pipes;
 mod profile;
 mod rc;
@@ -33,6 +35,7 @@ pub struct Shell {
     queue: RefCell<VecDeque<Turn>>,
     queued: Notify,
     has_task: Cell<bool>,
+    last_origin: RefCell<Option<Rc<Origin>>>,
     inventory: RefCell<Rc<Inventory>>,
     /// False from a command's end until the shell has said what it now has.
     is_inventory_current: watch::Sender<bool>,
@@ -51,6 +54,7 @@ impl Shell {
             queue: RefCell::default(),
             queued: Notify::new(),
             has_task: Cell::new(false),
+            last_origin: RefCell::default(),
             inventory: RefCell::default(),
             is_inventory_current: watch::Sender::new(false),
         }
@@ -63,8 +67,9 @@ impl Shell {
     /// Without a job, it only sees to it that a shell is alive.
     pub fn enqueue(tab: &Rc<Tab>, job: Option<Rc<Job>>, origin: Rc<Origin>) {
         if !tab.shell.has_task.replace(true) {
-            tokio::task::spawn_local(task::serve(tab.clone()));
+            tokio::task::spawn_local(task::serve(tab.clone(), None, None));
         }
+        tab.shell.note_origin(tab, &origin);
         tab.shell.queue.borrow_mut().push_back(Turn { job, origin });
         tab.shell.queued.notify_one();
     }

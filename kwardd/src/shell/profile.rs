@@ -1,6 +1,5 @@
 //! What a client's environment, config and rc files make of a shell or a job.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use kward_proto::config::ConfigFile;
@@ -17,11 +16,10 @@ pub const DEFAULT_SHELL: &str = "/bin/sh";
 pub struct Profile {
     pub config: ConfigFile,
     pub environment: Environment,
-    pub aliases: BTreeMap<String, String>,
+    pub rc: Rc,
     pub shell: PathBuf,
     pub dialect: Dialect,
-    /// What is wrong with the rc files or the choice of shell.
-    pub problems: Vec<String>,
+    pub shell_problem: Option<String>,
 }
 
 impl Profile {
@@ -35,16 +33,21 @@ impl Profile {
             .flat_map(|paths| [paths.config.with_file_name("kwshrc"), paths.home.join(".kwshrc")]);
         let mut environment = Environment::new(origin, cwd, tab);
         let rc = Rc::load(&rc_files.collect::<Vec<_>>(), &mut environment);
-        let (aliases, mut problems) = (rc.aliases, rc.problems);
         environment.add_rbenv();
-        let chosen = config.config.shell.path.as_deref().and_then(|path| {
-            let fall_back = |cause| {
-                problems.push(format!("shell.path {path:?} {cause}, so {DEFAULT_SHELL} is used"))
+        let (chosen, shell_problem) =
+            match config.config.shell.path.as_deref().map(|path| (path, check(path))) {
+                Some((path, Err(cause))) => {
+                    (None, Some(format!("shell.path {path:?} {cause}, so {DEFAULT_SHELL} is used")))
+                }
+                chosen => (chosen.and_then(|(_, shell)| shell.ok()), None),
             };
-            check(path).map_err(fall_back).ok()
-        });
         let (shell, dialect) = chosen.unwrap_or((DEFAULT_SHELL.into(), Dialect::Sh));
-        Self { config, environment, aliases, shell, dialect, problems }
+        Self { config, environment, rc, shell, dialect, shell_problem }
+    }
+
+    /// What is wrong with the rc files or the choice of shell.
+    pub fn problems(&self) -> Vec<String> {
+        self.rc.problems.iter().chain(&self.shell_problem).cloned().collect()
     }
 }
 

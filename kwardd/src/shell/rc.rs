@@ -17,9 +17,11 @@ pub struct Rc {
     pub aliases: BTreeMap<String, String>,
     /// Each names a file and a cause. Scripting that is passed over is not among them.
     pub problems: Vec<String>,
+    /// The file and line of each piece of such scripting.
+    pub skipped: Vec<String>,
+    pub files: Vec<PathBuf>,
     /// The files being read, outermost first.
     open: Vec<PathBuf>,
-    files_read: usize,
     /// Set without `export`, for later lines to use.
     variables: BTreeMap<String, String>,
 }
@@ -50,12 +52,12 @@ impl Rc {
             () if metadata.len() > MAX_BYTES => {
                 return Err(std::io::Error::other("larger than 1 MiB"));
             }
-            () if self.files_read == MAX_FILES => {
+            () if self.files.len() == MAX_FILES => {
                 return Err(std::io::Error::other(format!(
                     "more than {MAX_FILES} files are sourced"
                 )));
             }
-            () => self.files_read += 1,
+            () => self.files.push(file.into()),
         }
         let mut text = String::new();
         std::fs::File::open(file)?.read_to_string(&mut text)?;
@@ -78,15 +80,13 @@ impl Rc {
         let is_separator = |token: &Token| {
             token.role == Role::Operator && matches!(&text[token.range.clone()], ";" | "\n")
         };
+        let (mut line, mut counted) = (1, 0);
         for statement in syntax.tokens.split(|token| token.depth == 0 && is_separator(token)) {
             let Some(first) = statement.first() else { continue };
-            let place = || {
-                format!(
-                    "{}:{}",
-                    file.display(),
-                    text[..first.range.start].matches('\n').count() + 1
-                )
-            };
+            line += text[std::mem::replace(&mut counted, first.range.start)..first.range.start]
+                .matches('\n')
+                .count();
+            let place = || format!("{}:{line}", file.display());
             if syntax.unfinished.is_some()
                 && statement.iter().any(|token| token.range.end == text.len())
             {
@@ -106,6 +106,7 @@ impl Rc {
                     .iter()
                     .any(|token| matches!(token.role, Role::Operator | Role::Redirection))
             {
+                self.skipped.extend((first.role != Role::Comment).then(place));
                 continue;
             }
             let mut words = statement
@@ -114,6 +115,9 @@ impl Rc {
                 .map(|token| &text[token.range.clone()]);
             let directive =
                 if first.role == Role::Assignment { "=" } else { words.next().unwrap_or_default() };
+            self.skipped.extend(
+                (!matches!(directive, "=" | "alias" | "export" | "source" | ".")).then(place),
+            );
             for word in words.take(if matches!(directive, "source" | ".") { 1 } else { usize::MAX })
             {
                 if let Err(cause) = self.define(directive, word, file, environment) {

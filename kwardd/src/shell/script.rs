@@ -20,6 +20,8 @@ pub struct Run<'a> {
     pub line: &'a str,
     /// For the shell's `history` built-in to list.
     pub typed: Option<&'a str>,
+    /// Commands that bring the environment up to date first.
+    pub refresh: &'a str,
     pub last_status: u8,
     pub is_captured: bool,
 }
@@ -70,10 +72,11 @@ impl Script {
         self.question += 1;
     }
 
-    /// Asks for the status and the folder. The shell reads it once it has finished the line before.
+    /// Asks for the status, the folder and the last job. The shell reads it once it has finished the
+    /// line before. However often it is asked, the answer is the same.
     pub fn ask(&self) -> String {
         format!(
-            " {} \"${{__kward_status:-$?}}\" \"${{PWD-}}\" {}\n",
+            " __kward_status=${{__kward_status:-$?}}; {} \"$__kward_status\" \"${{PWD-}}\" \"${{__kward_job-}}\" {}\n",
             self.begin_answer(),
             self.tag("end")
         )
@@ -92,7 +95,7 @@ impl Script {
 
     /// Answers, then runs the user's line.
     pub fn run(&self, run: &Run<'_>) -> String {
-        let (Run { job, line, last_status, .. }, tty) = (run, &self.tty);
+        let (Run { job, line, last_status, refresh, .. }, tty) = (run, &self.tty);
         let restore = format!(
             "{{ \\__kward_return {last_status} \"${{__kward_last-}}\" && \\: \"${{__kward_last-}}\"; }} 2>/dev/null"
         );
@@ -116,7 +119,7 @@ impl Script {
         };
         let (answer, builtin) = (self.ask(), self.dialect.builtin());
         format!(
-            " KWARD_JOB={job} __kward_status=; {}; {remember}{pagers}{builtin} eval {body} {streams}; \\__kward_after $?\n",
+            " KWARD_JOB={job} __kward_job={job}; {}; __kward_status=; {refresh}{remember}{pagers}{builtin} eval {body} {streams}; \\__kward_after $?\n",
             answer.trim_end()
         )
     }

@@ -1,6 +1,7 @@
 //! The task that owns a tab's shell: it starts one, feeds it commands, and replaces one that dies.
 
 use std::cell::RefCell;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ use super::suspended::PrivateGroups;
 use super::{Inventory, Profile, Turn};
 use crate::job::Job;
 use crate::job::supervise::{self, HUNG_UP};
+use crate::journal::Kind;
 use crate::process::Pty;
 use crate::tab::Tab;
 
@@ -33,15 +35,16 @@ struct Task {
     background: RefCell<Option<Rc<Job>>>,
 }
 
-pub async fn serve(tab: Rc<Tab>) {
-    let mut task = Task {
-        tab: tab.clone(),
-        shell: None,
-        owes_inventory: false,
-        background: RefCell::default(),
+/// `shell` and the job that it runs come from an earlier worker.
+pub async fn serve(tab: Rc<Tab>, shell: Option<LiveShell>, job: Option<Rc<Job>>) {
+    let mut task =
+        Task { tab: tab.clone(), shell, owes_inventory: false, background: RefCell::default() };
+    let in_progress = RefCell::new(Vec::from_iter(job.clone()));
+    let work = async {
+        task.resume(job).await;
+        task.take_turns(&in_progress).await;
     };
-    let in_progress = RefCell::new(Vec::<Rc<Job>>::new());
-    tab.closed.run_until_cancelled(task.take_turns(&in_progress)).await;
+    tab.closed.run_until_cancelled(work).await;
     let queued = tab.shell.queue.take().into_iter().filter_map(|turn| turn.job);
     in_progress.take().into_iter().chain(queued).for_each(|job| job.finish(HUNG_UP));
     if let Some(shell) = task.shell {
@@ -50,6 +53,26 @@ pub async fn serve(tab: Rc<Tab>) {
 }
 
 impl Task {
+    async fn resume(&mut self, job: Option<Rc<Job>>) {
+        let Some(job) = job else { return self.set_up(None).await };
+        if let Some(shell) = &mut self.shell {
+            // A signal may be on its way, which could make the shell drop the first question.
+            job.input.borrow_mut().note_signal();
+            let ended = shell.finish(&job).await;
+            if !self.conclude(&job, ended).await {
+                match job.is_startup {
+                    true => self.read_startup_files(&job).await,
+                    false => self.run_typed(&job, None).await,
+                }
+            }
+        } else {
+            self.conclude(&job, Err(Exited(HUNG_UP))).await;
+        }
+        if job.is_startup {
+            self.set_up(Some((&job, None))).await;
+        }
+    }
+
     async fn take_turns(&mut self, in_progress: &RefCell<Vec<Rc<Job>>>) {
         loop {
             let Turn { job, origin } = self.idle().await;
@@ -60,7 +83,7 @@ impl Task {
                 self.start(&origin, job.as_deref(), in_progress).await
             };
             match (started, job.filter(|job| job.is_running())) {
-                (Ok(()), Some(job)) => self.run_typed(&job).await,
+                (Ok(()), Some(job)) => self.run_typed(&job, Some(&origin)).await,
                 (Ok(()), None) => {}
                 (Err(problem), Some(job)) => {
                     job.note(problem);
@@ -80,7 +103,7 @@ impl Task {
     ) -> Result<(), String> {
         let (tab, cwd) = (self.tab.clone(), self.tab.shell.cwd());
         let profile = Profile::load(origin, &cwd, tab.id);
-        let shell = LiveShell::start(&tab, &profile, &cwd).await.map_err(|error| {
+        let shell = LiveShell::start(&tab, origin, &profile, &cwd).await.map_err(|error| {
             tab.shell.cwd.replace(tab.workspace.clone());
             tab.changed();
             format!("The shell did not start: {error:#}.")
@@ -89,32 +112,47 @@ impl Task {
         tab.shell.change_inventory(|inventory| {
             *inventory = Inventory { dialect: profile.dialect, ..Inventory::default() }
         });
-        for problem in profile.problems {
+        for problem in profile.problems() {
             waiting.map_or_else(
                 || background_card(&tab, &self.background).note(problem.clone()),
                 |job| job.note(problem.clone()),
             );
         }
-        if let Some(line) = profile.dialect.startup() {
-            let job =
-                Job::for_startup_files(&tab, waiting.is_some_and(|job| job.policy.is_captured));
+        let is_captured = waiting.is_some_and(|job| job.policy.is_captured);
+        let startup = profile.dialect.startup().map(|_| Job::for_startup_files(&tab, is_captured));
+        tab.shell.change_inventory(|inventory| inventory.has_read_native_file = startup.is_some());
+        self.journal();
+        if let Some(job) = &startup {
             in_progress.borrow_mut().push(job.clone());
-            tab.shell.change_inventory(|inventory| inventory.has_read_native_file = true);
-            tokio::select! {
-                () = self.run(&job, line) => {}
-                never = take_keys_if_needed(&job) => never,
-            }
-            self.await_inventory(waiting).await;
-
-            job.vanish_if_silent();
+            self.read_startup_files(job).await;
         }
-        let shell = self.shell.as_mut().ok_or("The shell's startup files ended it.")?;
-        shell.pipes.commands.send(shell.pipes.script.define_aliases(&profile.aliases).as_bytes());
-        self.ask_for_inventory();
-        Ok(())
+        self.set_up(startup.as_ref().map(|job| (job, waiting))).await;
+        self.shell.as_ref().map(drop).ok_or("The shell's startup files ended it.".into())
     }
 
-    async fn run_typed(&mut self, job: &Rc<Job>) {
+    async fn read_startup_files(&mut self, job: &Rc<Job>) {
+        let line = self.tab.shell.inventory.borrow().dialect.startup().unwrap_or_default();
+        tokio::select! {
+            () = self.run(job, line, "") => {}
+            never = take_keys_if_needed(job) => never,
+        }
+    }
+
+    /// Defines kwshrc's aliases, after the job that read the startup files and before the one that waits.
+    async fn set_up(&mut self, startup: Option<(&Rc<Job>, Option<&Job>)>) {
+        if let Some((job, waiting)) = startup {
+            self.await_inventory(waiting).await;
+            job.vanish_if_silent();
+        }
+        if let Some(shell) = &mut self.shell
+            && let Some(aliases) = shell.undefined_aliases.take()
+        {
+            shell.pipes.commands.send(shell.pipes.script.define_aliases(&aliases).as_bytes());
+        }
+        self.ask_for_inventory();
+    }
+
+    async fn run_typed(&mut self, job: &Rc<Job>, origin: Option<&Origin>) {
         job.dequeue(self.tab.shell.cwd());
         if job.input.borrow().wants_keys && self.tab.foreground().is_none() {
             self.tab.set_foreground(Some(job.id));
@@ -124,17 +162,33 @@ impl Task {
         self.tab
             .shell
             .change_inventory(|inventory| inventory.note_line(&line, &self.tab.shell.cwd()));
-        self.run(job, &line).await;
+        let dialect = self.tab.shell.inventory.borrow().dialect;
+        let refresh = self
+            .shell
+            .as_mut()
+            .zip(origin)
+            .map(|(shell, origin)| shell.login.follow(origin, dialect));
+        self.run(job, &line, &refresh.unwrap_or_default()).await;
     }
 
-    async fn run(&mut self, job: &Rc<Job>, line: &str) {
+    async fn run(&mut self, job: &Rc<Job>, line: &str, refresh: &str) {
         self.background.take().inspect(Job::close_output);
-        let ended = match &mut self.shell {
-            Some(shell) => shell.run(job, line).await.map(|cwd| (cwd, shell.last_status)),
-            None => Err(Exited(NOT_STARTED)),
+        let ended = async {
+            let shell = self.shell.as_mut().ok_or(Exited(NOT_STARTED))?;
+            shell.begin(job, line, refresh).await?;
+            // Only a line that has unset Kward's own variables leaves the shell without its job.
+            Ok(shell.finish(job).await?.or(Some(PathBuf::new())))
         };
+        let ended = ended.await;
+        self.conclude(job, ended).await;
+    }
+
+    /// Returns whether the job has ended.
+    async fn conclude(&mut self, job: &Rc<Job>, ended: Result<Option<PathBuf>, Exited>) -> bool {
         match ended {
-            Ok((cwd, status)) => {
+            Ok(None) => return false,
+            Ok(Some(cwd)) => {
+                let status = self.shell.as_ref().map_or(0, |shell| shell.last_status);
                 if cwd.is_absolute() {
                     self.tab.shell.cwd.replace(cwd);
                 }
@@ -142,6 +196,7 @@ impl Task {
                 self.tab.shell.is_inventory_current.send_replace(false);
                 // The card reaches the screen before the shell is put to work again.
                 tokio::task::yield_now().await;
+                self.journal();
                 let was_signalled = job.input.borrow().was_signalled;
                 if let Some(shell) = self.shell.as_mut().filter(|_| was_signalled) {
                     shell.pipes.settle_signal().await;
@@ -152,7 +207,16 @@ impl Task {
                 job.note(STATE_LOST.into());
                 job.finish(status);
                 self.shell = None;
+                self.journal();
             }
+        }
+        true
+    }
+
+    fn journal(&self) {
+        match &self.shell {
+            Some(shell) => shell.journal(&self.tab),
+            None => self.tab.daemon.journal.remove(Kind::Shell, self.tab.id.0),
         }
     }
 
@@ -219,6 +283,7 @@ impl Task {
                 self.shell = None;
             }
         }
+        self.journal();
         self.owes_inventory = false;
         tab.shell.is_inventory_current.send_replace(true);
         None

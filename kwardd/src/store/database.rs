@@ -86,6 +86,16 @@ impl Database {
         async { answer.await.unwrap_or_default() }
     }
 
+    /// Completes when all that was asked before is done.
+    pub fn flushed(&self) -> impl Future<Output = ()> + use<> {
+        self.read(|_| Ok(()))
+    }
+
+    /// The same, but it blocks, so that no task runs meanwhile.
+    pub fn wait_until_written(&self) {
+        self.thread.wait();
+    }
+
     /// Writes everything through to the file itself.
     pub fn checkpoint(&self) -> impl Future<Output = ()> + use<> {
         self.read(|store| store.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)"))

@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use serde::{Deserialize, Serialize};
+
 use super::logs::Logs;
 use super::segments::{Mark, Segments};
 
@@ -17,6 +19,13 @@ pub struct Log {
     /// Where `unwritten` starts.
     handed_over: Mark,
     unwritten: Vec<u8>,
+}
+
+/// Where a log that is still being written has got to.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct LogEnd {
+    pub(super) mark: Mark,
+    is_incomplete: bool,
 }
 
 struct Files {
@@ -49,6 +58,23 @@ impl Log {
     /// The log of a job that has ended. Where it ends is found by reading it.
     pub(super) fn ended(logs: &'static Logs, segments: Segments) -> Self {
         Self { handed_over: Mark { offset: u64::MAX, line: 0 }, ..Self::new(logs, segments) }
+    }
+
+    /// The log that an earlier worker has begun.
+    pub(super) fn resumed(logs: &'static Logs, mut segments: Segments, end: LogEnd) -> Self {
+        segments.find_files();
+        let log = Self { handed_over: end.mark, ..Self::new(logs, segments) };
+        log.files.is_incomplete.store(end.is_incomplete, Ordering::Relaxed);
+        log
+    }
+
+    /// After a flush.
+    pub fn end(&self) -> LogEnd {
+        LogEnd { mark: self.handed_over, is_incomplete: self.is_incomplete() }
+    }
+
+    pub fn max_bytes(&self) -> u64 {
+        self.capacities.0 * 2
     }
 
     pub fn append(&mut self, bytes: &[u8]) {

@@ -11,9 +11,10 @@ use std::{fs, io};
 use kward_proto::config;
 use kward_proto::ids::{JobId, TabId};
 
-use super::log::Log;
+use super::log::{Log, LogEnd};
 use super::segments::{Mark, Segments, parse_name};
 use super::thread::Thread;
+use crate::job::Ring;
 
 const MB: u64 = 1_000_000;
 /// Output that may wait for a slow disk. Past it a log gets a gap, since its job must not wait.
@@ -49,6 +50,32 @@ impl Logs {
 
     pub fn reopen(&'static self, tab: TabId, job: JobId) -> Log {
         Log::ended(self, Segments::new(self.tab_folder(tab), job, 0))
+    }
+
+    pub fn resume(&'static self, tab: TabId, job: JobId, max_bytes: u64, end: LogEnd) -> Log {
+        Log::resumed(self, Segments::new(self.tab_folder(tab), job, max_bytes), end)
+    }
+
+    /// Where a crash has left a log, and its last lines.
+    pub async fn find_end(&self, tab: TabId, job: JobId) -> (LogEnd, Ring) {
+        let mut segments = Segments::new(self.tab_folder(tab), job, 0);
+        let read = move || {
+            segments.find_files();
+            let mut end = LogEnd::default();
+            end.mark = segments.last_start();
+            let mut ring = Ring::of_lines(end.mark.line, &[], true);
+            while let Ok((_, bytes)) = segments.read(end.mark.offset) {
+                ring.push(&bytes);
+                end.mark.advance(&bytes);
+            }
+            (end, ring)
+        };
+        self.ask(read).await.unwrap_or_else(|| (LogEnd::default(), Ring::of_lines(0, &[], true)))
+    }
+
+    /// Blocks, so that no task runs meanwhile.
+    pub fn wait_until_written(&self) {
+        self.thread.wait();
     }
 
     /// The files of each log in order, once all that was asked before is written.

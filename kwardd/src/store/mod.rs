@@ -14,9 +14,9 @@ mod thread;
 mod transcript;
 
 pub use counter::Counter;
-pub use database::Database;
+pub use database::{Database, Restored};
 pub use jobs::{FinalLines, StoredJob};
-pub use log::Log;
+pub use log::{Log, LogEnd};
 pub use logs::Logs;
 pub use segments::Mark;
 pub use tabs::StoredTab;

@@ -16,7 +16,7 @@ const TAIL_FILES: u64 = 4;
 const READ_SIZE: u64 = 256 << 10;
 
 /// A place in a job's whole output, counting what the log has dropped.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Mark {
     pub offset: u64,
     pub line: u64,
@@ -107,6 +107,14 @@ impl Segments {
         Ok(((segment.start.offset > from).then_some(segment.start), bytes))
     }
 
+    /// Where the last file starts.
+    pub fn last_start(&self) -> Mark {
+        self.list
+            .iter()
+            .rfind(|segment| segment.length > 0)
+            .map_or(Mark::default(), |segment| segment.start)
+    }
+
     /// The start of the file in which to look for a line.
     pub fn before_line(&self, line: u64) -> Mark {
         self.list
@@ -119,7 +127,7 @@ impl Segments {
     fn fitting(&self, segment: Segment, bytes: &[u8]) -> usize {
         let (head, tail) = self.capacities();
         let capacity = if segment.start.offset == 0 { head } else { tail };
-        let room = (capacity - segment.length) as usize;
+        let room = capacity.saturating_sub(segment.length) as usize;
         if bytes.len() <= room {
             return bytes.len();
         }

@@ -5,18 +5,22 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 
 use kward_proto::ids::TabId;
+use kward_proto::paths::as_bytes;
 use kward_proto::tab::Mode;
 use rusqlite::{Connection, Row, params};
+use serde::{Deserialize, Serialize};
 
 use super::Database;
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StoredTab {
     pub id: TabId,
     /// The tab that was used last has the highest.
     pub recency: u32,
     pub name: String,
+    #[serde(with = "as_bytes")]
     pub workspace: PathBuf,
+    #[serde(with = "as_bytes")]
     pub shell_cwd: PathBuf,
     pub mode: Mode,
 }

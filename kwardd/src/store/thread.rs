@@ -14,6 +14,7 @@ impl<S: 'static> Thread<S> {
     pub fn spawn(name: &str, state: impl FnOnce() -> S + Send + 'static) -> io::Result<Self> {
         let (sender, queue) = mpsc::channel::<Work<S>>();
         std::thread::Builder::new().name(name.into()).spawn(move || {
+            crate::fault::mark_thread_vital();
             let mut state = state();
             queue.into_iter().for_each(|work| work(&mut state));
         })?;
@@ -22,6 +23,13 @@ impl<S: 'static> Thread<S> {
 
     pub fn run(&self, work: impl FnOnce(&mut S) + Send + 'static) {
         _ = self.0.send(Box::new(work));
+    }
+
+    /// Blocks until all that was asked before is done.
+    pub fn wait(&self) {
+        let (done, finished) = mpsc::channel::<()>();
+        self.run(|_| drop(done));
+        _ = finished.recv();
     }
 
     /// The work is queued at once, whether or not its result is awaited.

@@ -118,8 +118,10 @@ impl Tab {
     /// Ends the tab's jobs and shell, and deletes its cards and logs.
     pub fn close(&self) {
         self.closed.cancel();
+        self.leave_journal();
         for job in self.cards.take().all.into_values().flatten() {
             self.daemon.jobs.borrow_mut().remove(&job.id);
+            job.leave_journal();
             job.output.borrow_mut().log = None;
         }
         self.daemon.logs.remove_tab(self.id);
@@ -166,6 +168,7 @@ impl Tab {
     }
 
     fn forget(&self, job: &Rc<Job>) {
+        job.leave_journal();
         job.mark_seen_in_memory();
         self.cards.borrow_mut().private.remove(&job.id);
         self.daemon.jobs.borrow_mut().remove(&job.id);

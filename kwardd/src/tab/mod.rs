@@ -1,6 +1,7 @@
 //! A tab: a workspace folder, a transcript of jobs, and at most one persistent shell.
 
 mod cards;
+mod carried;
 mod entries;
 mod jobs;
 mod viewer;
@@ -138,6 +139,7 @@ impl Tab {
 
     pub fn set_foreground(&self, job: Option<JobId>) {
         self.foreground.set(job);
+        self.journal();
         // Its card may be older than those that a client has.
         job.into_iter().for_each(|job| self.card_changed(job));
         self.changed();
@@ -196,7 +198,15 @@ impl Tab {
         self.viewers.borrow().clone()
     }
 
+    /// The client that typed here last, or else came last, unless it only watches.
+    pub fn driver(&self) -> Option<Rc<Viewer>> {
+        self.viewers.borrow().last().filter(|viewer| !viewer.is_read_only).cloned()
+    }
+
     pub fn join(&self, viewer: &Rc<Viewer>) {
+        if viewer.is_read_only {
+            return self.viewers.borrow_mut().insert(0, viewer.clone());
+        }
         viewer.has_typed.set(false);
         let mut viewers = self.viewers.borrow_mut();
         let before_typists = viewers.partition_point(|other| !other.has_typed.get());
@@ -210,8 +220,12 @@ impl Tab {
 
     pub fn leave(&self, viewer: &Rc<Viewer>) {
         self.viewers.borrow_mut().retain(|other| !Rc::ptr_eq(other, viewer));
-        self.moved_on();
-        self.follow_size();
+        // A client that leaves for a restart has not moved on.
+        if !viewer.is_read_only && !self.daemon.handing_over.is_cancelled() {
+            self.moved_on();
+            self.follow_size();
+            self.journal();
+        }
     }
 
     /// A key was pressed in this tab.
@@ -226,7 +240,7 @@ impl Tab {
     }
 
     pub fn follow_size(&self) {
-        let size = self.viewers.borrow().last().map(|viewer| viewer.size.get());
+        let size = self.driver().map(|viewer| viewer.size.get());
         if let Some(size) = size.filter(|size| *size != self.size.replace(*size)) {
             self.running_jobs().iter().for_each(|job| job.follow_tab_size(size));
         }
@@ -249,14 +263,14 @@ impl Tab {
     }
 
     pub fn alert(&self, alert: Alert) {
-        if let Some(viewer) = self.viewers.borrow().last() {
+        if let Some(viewer) = self.driver() {
             alert.replace_in(&mut viewer.alerts.borrow_mut());
             viewer.output.notify_one();
         }
     }
 
     pub fn return_to_composer(&self, text: String) {
-        match self.viewers.borrow().last() {
+        match self.driver() {
             _ if text.is_empty() => {}
             Some(viewer) => {
                 viewer.unread.borrow_mut().push_str(&text);

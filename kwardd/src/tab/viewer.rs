@@ -16,6 +16,7 @@ const MAX_MESSAGES: usize = 100;
 /// It records that jobs changed, not how, so a client that falls behind costs no memory.
 pub struct Viewer {
     pub origin: Rc<Origin>,
+    pub is_read_only: bool,
     pub size: Cell<Size>,
     pub has_typed: Cell<bool>,
     pub has_focus: Cell<bool>,
@@ -40,12 +41,13 @@ impl Viewer {
         self.urgent.notify_one();
     }
 
-    pub fn new(size: Size, origin: Rc<Origin>) -> Self {
+    pub fn new(size: Size, origin: Rc<Origin>, is_read_only: bool) -> Self {
         Self {
+            is_read_only,
             origin,
             size: Cell::new(size),
             has_typed: Cell::new(false),
-            has_focus: Cell::new(true),
+            has_focus: Cell::new(!is_read_only),
             changed_cards: RefCell::default(),
             changed_output: RefCell::default(),
             reads: Cell::new(0),

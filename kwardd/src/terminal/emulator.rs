@@ -9,6 +9,7 @@ use kward_proto::screen::{
     Alert, Cursor, InputModes, MouseEncoding, MouseTracking, OuterTerminal, ScreenState, Size,
 };
 use kward_proto::{VERSION, text};
+use serde::{Deserialize, Serialize};
 
 use super::grid::Grid;
 use super::keyboard::KeyboardStack;
@@ -21,12 +22,19 @@ pub struct Emulator {
     pub grid: Grid,
     pub outer: OuterTerminal,
     pub is_lines_only: bool,
+    pub extras: Extras,
+}
+
+/// The state that is kept here, and not in the grid.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Extras {
     pub synchronizing: bool,
     /// The most rows that the program has gone up to redraw.
     pub redraw_reach: u16,
     /// How far the cursor is above the lowest row that it has reached.
     climbed: u16,
-    takeover: bool,
+    pub takeover: bool,
     last_printed: Option<char>,
     /// For the primary screen and the alternate one.
     keyboards: [KeyboardStack; 2],
@@ -42,16 +50,7 @@ impl Emulator {
             grid: Grid::new(size),
             outer: OuterTerminal::default(),
             is_lines_only: false,
-            synchronizing: false,
-            redraw_reach: 0,
-            climbed: 0,
-            takeover: false,
-            last_printed: None,
-            keyboards: Default::default(),
-            modify_other_keys: 0,
-            cursor_shape: 0,
-            title: String::new(),
-            saved_titles: Vec::new(),
+            extras: Extras::default(),
         }
     }
 
@@ -61,7 +60,7 @@ impl Emulator {
             Token::Text(text) => {
                 self.grid.print(text);
                 let end = text[text.len().saturating_sub(4)..].utf8_chunks().last();
-                self.last_printed = end.and_then(|chunk| chunk.valid().chars().next_back());
+                self.extras.last_printed = end.and_then(|chunk| chunk.valid().chars().next_back());
             }
             _ if self.is_lines_only && !belongs_in_lines(token) => {}
             Token::Control(control) => self.control(control),
@@ -79,11 +78,16 @@ impl Emulator {
         let mut state = ScreenState {
             size: self.grid.size(),
             used_rows: row as u16 + 1,
-            cursor: Cursor { row: row as u16, col: col as u16, visible, shape: self.cursor_shape },
+            cursor: Cursor {
+                row: row as u16,
+                col: col as u16,
+                visible,
+                shape: self.extras.cursor_shape,
+            },
             modes: self.input_modes(),
             alternate: self.grid.has(TermMode::ALT_SCREEN),
-            takeover: self.takeover,
-            title: self.title.clone(),
+            takeover: self.extras.takeover,
+            title: self.extras.title.clone(),
             wrapped: self.grid.wrapped_rows(),
         };
         let rows = self.grid.display_rows();
@@ -92,8 +96,9 @@ impl Emulator {
         (state, rows)
     }
 
-    fn input_modes(&mut self) -> InputModes {
-        let kitty_flags = self.keyboard().flags;
+    pub fn input_modes(&self) -> InputModes {
+        let kitty_flags =
+            self.extras.keyboards[usize::from(self.grid.has(TermMode::ALT_SCREEN))].flags;
         let has = |mode| self.grid.has(mode);
         InputModes {
             cursor_keys: has(TermMode::APP_CURSOR),
@@ -112,18 +117,18 @@ impl Emulator {
                 () => MouseEncoding::Legacy,
             },
             kitty_flags,
-            modify_other_keys: self.modify_other_keys,
+            modify_other_keys: self.extras.modify_other_keys,
         }
     }
 
     #[inline]
     fn control(&mut self, control: u8) {
-        self.last_printed = None;
+        self.extras.last_printed = None;
         match control {
             b'\r' => self.grid.term.carriage_return(),
             b'\n' | 0x0b | 0x0c => {
                 self.grid.line_feed();
-                self.climbed = self.climbed.saturating_sub(1);
+                self.extras.climbed = self.extras.climbed.saturating_sub(1);
             }
             b'\t' => self.grid.tab(),
             0x08 => self.grid.term.backspace(),
@@ -150,7 +155,7 @@ impl Emulator {
             }
             b'H' | b'f' => {
                 grid.term.goto(count(rows) as i32 - 1, second().clamp(1, cols.into()) as usize - 1);
-                self.takeover = true;
+                self.extras.takeover = true;
             }
             b'K' => {
                 grid.term.clear_line(match csi.first() {
@@ -165,16 +170,16 @@ impl Emulator {
             b'D' => grid.term.move_backward(count(cols)),
             b'A' | b'F' => {
                 grid.forward(raw);
-                self.climbed = (self.climbed + count(rows) as u16).min(rows);
-                self.redraw_reach = self.redraw_reach.max(self.climbed);
+                self.extras.climbed = (self.extras.climbed + count(rows) as u16).min(rows);
+                self.extras.redraw_reach = self.extras.redraw_reach.max(self.extras.climbed);
             }
             b'd' => {
                 grid.forward(raw);
-                self.takeover = true;
+                self.extras.takeover = true;
             }
             b'J' if csi.first() == 2 => {
                 grid.clear();
-                self.takeover = true;
+                self.extras.takeover = true;
             }
             b'J' => {
                 // alacritty leaves the top row when it erases above the second.
@@ -191,9 +196,10 @@ impl Emulator {
             b'S' => grid.scroll_up(count(rows)),
             b'r' => {
                 grid.set_region(csi.first(), second());
-                self.takeover = true;
+                self.extras.takeover = true;
             }
             b'b' => self
+                .extras
                 .last_printed
                 .into_iter()
                 .cycle()
@@ -217,10 +223,10 @@ impl Emulator {
             14 => self.reply("\x1b[4;0;0t"),
             16 => self.reply("\x1b[6;0;0t"),
             18 => self.reply(&format!("\x1b[8;{rows};{cols}t")),
-            22 if self.saved_titles.len() < MAX_SAVED_TITLES => {
-                self.saved_titles.push(self.title.clone())
+            22 if self.extras.saved_titles.len() < MAX_SAVED_TITLES => {
+                self.extras.saved_titles.push(self.extras.title.clone())
             }
-            23 => self.title = self.saved_titles.pop().unwrap_or_default(),
+            23 => self.extras.title = self.extras.saved_titles.pop().unwrap_or_default(),
             _ => {}
         }
     }
@@ -240,11 +246,11 @@ impl Emulator {
                 self.reply(&format!("\x1b[?{flags}u"));
             }
             ([b'>', ..], b'm') if matches!(first, 0 | 4) => {
-                self.modify_other_keys = second.min(2) as u8
+                self.extras.modify_other_keys = second.min(2) as u8
             }
-            (b"?4", b'm') => self.reply(&format!("\x1b[>4;{}m", self.modify_other_keys)),
+            (b"?4", b'm') => self.reply(&format!("\x1b[>4;{}m", self.extras.modify_other_keys)),
             (b">" | b">0", b'q') => self.reply(&format!("\x1bP>|Kward {VERSION}\x1b\\")),
-            ([.., b' '], b'q') => self.cursor_shape = csi.first().min(6) as u8,
+            ([.., b' '], b'q') => self.extras.cursor_shape = csi.first().min(6) as u8,
             (b"!", b'p') => self.soft_reset(),
             _ => self.grid.forward(raw),
         }
@@ -255,10 +261,10 @@ impl Emulator {
         match mode {
             47 | 1047 | 1049 => {
                 self.grid.set_alternate(on);
-                self.takeover |= on;
+                self.extras.takeover |= on;
             }
             1048 => self.grid.forward(if on { b"\x1b7" } else { b"\x1b8" }),
-            2026 => self.synchronizing = on,
+            2026 => self.extras.synchronizing = on,
             // Switching to 132 columns would change the scroll region behind the grid's back.
             3 => {}
             _ => self.grid.forward(format!("\x1b[?{mode}{}", char::from(action)).as_bytes()),
@@ -278,9 +284,9 @@ impl Emulator {
             b"E" => b"\r\n".iter().for_each(|&control| self.control(control)),
             b"c" => {
                 self.grid.reset();
-                self.keyboards = Default::default();
-                (self.modify_other_keys, self.cursor_shape) = (0, 0);
-                (self.takeover, self.synchronizing) = (true, false);
+                self.extras.keyboards = Default::default();
+                (self.extras.modify_other_keys, self.extras.cursor_shape) = (0, 0);
+                (self.extras.takeover, self.extras.synchronizing) = (true, false);
             }
             _ => {
                 self.grid.default_tab_stops &= escape != b"H";
@@ -294,7 +300,7 @@ impl Emulator {
         let arguments = text.split_once(';').map_or("", |(_, arguments)| arguments);
         match number(payload) {
             0 | 2 if payload.first().is_some_and(u8::is_ascii_digit) => {
-                self.title =
+                self.extras.title =
                     arguments.chars().filter(|c| !c.is_control()).take(MAX_TITLE_CHARS).collect();
             }
             8 => {
@@ -323,7 +329,7 @@ impl Emulator {
     }
 
     fn keyboard(&mut self) -> &mut KeyboardStack {
-        &mut self.keyboards[usize::from(self.grid.has(TermMode::ALT_SCREEN))]
+        &mut self.extras.keyboards[usize::from(self.grid.has(TermMode::ALT_SCREEN))]
     }
 
     fn reply(&mut self, reply: &str) {

@@ -19,6 +19,7 @@ use unicode_width::UnicodeWidthChar;
 
 use super::Effects;
 use super::cells::{self, Purpose, WRITTEN};
+use super::saved::SavedScreen;
 
 thread_local! {
     /// It only ever gets whole sequences, so all grids can share it and its 2 MiB buffer.
@@ -42,13 +43,15 @@ pub struct Grid {
     replies: Replies,
     pen: Style,
     /// alacritty keeps these three to itself.
-    region: Range<i32>,
+    pub region: Range<i32>,
     pub charset: CharsetIndex,
     pub default_tab_stops: bool,
     /// The last row that scrolled off continues in the top row.
-    line_is_open: bool,
+    pub line_is_open: bool,
     /// The primary screen's lines while the alternate screen hides them.
     hidden_lines: String,
+    /// That screen itself, which alacritty does not show.
+    pub hidden: Option<SavedScreen>,
     /// Each row as last displayed, and whether it has changed since.
     rows: Vec<String>,
     stale: Vec<bool>,
@@ -67,6 +70,7 @@ impl Grid {
             default_tab_stops: true,
             line_is_open: false,
             hidden_lines: String::new(),
+            hidden: None,
             rows: vec![String::new(); size.rows.into()],
             stale: vec![false; size.rows.into()],
         };
@@ -307,6 +311,7 @@ impl Grid {
             return;
         }
         self.hidden_lines = if alternate { self.remaining_lines() } else { String::new() };
+        self.hidden = alternate.then(|| SavedScreen::of(self));
         self.forward(if alternate { b"\x1b[?1049h" } else { b"\x1b[?1049l" });
         self.record_history();
     }
@@ -395,7 +400,7 @@ impl Grid {
         rows.rfind(|&row| !self.row(row).iter().all(cells::is_erased)).map_or(0, |row| row + 1)
     }
 
-    fn row(&self, row: i32) -> &[Cell] {
+    pub fn row(&self, row: i32) -> &[Cell] {
         &self.term.grid()[Line(row)][..]
     }
 }

@@ -3,7 +3,7 @@
 const MAX_DEPTH: usize = 16;
 const KNOWN_FLAGS: u32 = 0b1_1111;
 
-#[derive(Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct KeyboardStack {
     pub flags: u8,
     saved: Vec<u8>,

@@ -6,6 +6,7 @@ mod grid;
 mod keyboard;
 mod plain;
 mod query;
+mod saved;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +15,7 @@ use kward_proto::screen::{Alert, OuterTerminal, ScreenState, Size};
 
 use emulator::Emulator;
 use plain::{PlainLines, Scan};
+pub use saved::{Modes, SavedTerminal};
 
 /// The longest escape string that is kept, which is what a program may copy to the clipboard.
 const MAX_STRING: usize = 1 << 20;
@@ -76,12 +78,12 @@ impl Terminal {
     /// The first of the remaining lines, as far as the program is unlikely to redraw them.
     pub fn completed_lines(&mut self) -> String {
         self.settle();
-        self.emulator.grid.completed_lines(self.emulator.redraw_reach)
+        self.emulator.grid.completed_lines(self.emulator.extras.redraw_reach)
     }
 
     /// Whether the program has asked that what it is drawing be shown only once it is whole.
     pub fn is_mid_update(&self) -> bool {
-        self.emulator.synchronizing
+        self.emulator.extras.synchronizing
     }
 
     /// Frees the buffers that a flood has grown.

@@ -91,6 +91,23 @@ proptest! {
     }
 
     #[test]
+    fn a_saved_terminal_goes_on_as_the_original_would(output in output(), size in size(), cut in any::<proptest::sample::Index>()) {
+        let (mut original, mut copy) = (Terminal::new(size), Terminal::new(size));
+        let (before, after) = output.as_bytes().split_at(cut.index(output.len() + 1));
+        original.feed(before, OuterTerminal::default());
+        copy.restore(serde_json::from_str(&serde_json::to_string(&original.save()).unwrap()).unwrap());
+        copy.effects().scrolled.clone_from(&original.effects().scrolled);
+        [&mut original, &mut copy].into_iter().for_each(|terminal| terminal.feed(after, OuterTerminal::default()));
+        // A blank that was skipped over comes back as one that was written.
+        let seen = |terminal: &mut Terminal| {
+            let (state, rows) = terminal.screen();
+            let rows: Vec<_> = rows.iter().map(|row| row.trim_end().to_owned()).collect();
+            (state.cursor, state.modes, state.title, state.alternate, rows, respelt(terminal).concat().replace([' ', '\t'], ""))
+        };
+        prop_assert_eq!(seen(&mut original), seen(&mut copy));
+    }
+
+    #[test]
     fn random_sequences_and_resizes_leave_rows_that_fit(
         steps in proptest::collection::vec((
             "(\x1b\\[[?>]?[0-9]{0,5}(;[0-9]{0,2})?[ $!]?[@-~]|\x1b[ -~]|[\x00-\x1f]|[ -~日\u{301}🇩]{1,9}){0,12}",

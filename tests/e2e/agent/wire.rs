@@ -221,7 +221,7 @@ fn a_cancelled_turn_leaves_no_call_without_its_result() {
         chat.ask("never mind", "Very well.");
         let text = chat.request(1).text();
         assert_eq!(
-            (text.matches("The user cancelled this.").count(), text.matches("call_1_1").count()),
+            (text.matches("This was cancelled").count(), text.matches("call_1_1").count()),
             (2, 2)
         );
     });

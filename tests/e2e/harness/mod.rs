@@ -5,6 +5,7 @@ mod mcp;
 pub mod provider;
 mod pty;
 mod sandbox;
+mod sshd;
 mod terminal;
 mod tmux;
 
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 pub use agent::{Chat, KEY, in_each_dialect};
 pub use mcp::McpClient;
 pub use sandbox::{Outcome, Sandbox};
+pub use sshd::Sshd;
 pub use terminal::Terminal;
 pub use tmux::Tmux;
 
@@ -80,6 +82,21 @@ pub fn in_each_shell(test: impl Fn(&Sandbox, &str) + Sync) {
             std::thread::Builder::new().name(shell.into()).spawn_scoped(scope, run).unwrap();
         }
     });
+}
+
+/// How often a test of endurance goes round: a few times, unless `KWARD_TEST_ROUNDS` asks for more.
+pub fn rounds(usual: usize) -> usize {
+    std::env::var("KWARD_TEST_ROUNDS").map_or(usual, |rounds| rounds.parse().unwrap())
+}
+
+/// A number from a process's `status` in /proc.
+#[cfg(target_os = "linux")]
+pub fn status_field(pid: i64, name: &str) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok())
+        .unwrap()
 }
 
 /// Whether a process exists and has not ended.

@@ -142,6 +142,31 @@ impl Sandbox {
         self.json(&["daemon", "status"])["worker_pid"].as_i64().unwrap()
     }
 
+    #[track_caller]
+    pub fn restart(&self) {
+        self.ok(&["daemon", "restart"]);
+    }
+
+    /// Returns once it has ended.
+    pub fn kill_worker(&self) {
+        let worker = self.worker_pid();
+        super::signal(worker, nix::sys::signal::Signal::SIGKILL);
+        super::wait_until("the worker to end", || !super::is_alive(worker));
+    }
+
+    /// Puts both programs in `~/bin`, as an installer would. They speak a protocol `ahead` of this one.
+    pub fn install(&self, ahead: u8) {
+        let start = &kward_proto::preamble::Preamble::ours().to_bytes()[..8];
+        for (name, built) in
+            [("kward", env!("CARGO_BIN_EXE_kward")), ("kwardd", env!("CARGO_BIN_EXE_kwardd"))]
+        {
+            let mut bytes = fs::read(built).unwrap();
+            let places: Vec<_> = memchr::memmem::find_iter(&bytes, start).collect();
+            places.into_iter().for_each(|at| bytes[at + 7] += ahead);
+            self.install_file(name, bytes);
+        }
+    }
+
     /// The TUI in an 80x24 terminal, once it has drawn.
     #[track_caller]
     pub fn attach(&self) -> Terminal {
@@ -183,8 +208,12 @@ impl Sandbox {
     }
 
     pub fn write_program(&self, name: &str, script: &str) {
+        self.install_file(name, format!("#!/bin/sh\n{script}\n"));
+    }
+
+    fn install_file(&self, name: &str, content: impl AsRef<[u8]>) {
         // Another test's fork could inherit a file that this process has open, and keep it from running.
-        let source = self.write(&format!("bin/{name}.source"), format!("#!/bin/sh\n{script}\n"));
+        let source = self.write(&format!("bin/{name}.source"), content);
         assert!(
             Command::new("install")
                 .arg(&source)

@@ -3,27 +3,31 @@ mod inline;
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::JoinHandle;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use clap::{ArgGroup, ColorChoice};
 use kward_proto::config::ConfigFile;
 use kward_proto::job::Waiting;
 use kward_proto::paths::Paths;
 use kward_proto::request::{Follow, Logs, Program, Reply, Request, Run};
-use kward_proto::screen::Size;
+use kward_proto::screen::{ScreenUpdate, Size};
 use kward_proto::signals::Signals;
 use kward_proto::text::printable;
-use nix::sys::signal::Signal;
+use nix::sys::signal::{Signal, raise};
 
-use super::logs::Printer;
+use super::host::Where;
+use super::logs::{self, Printer};
 use super::warn;
-use crate::connection::{Connection, unexpected};
-use crate::origin;
+use crate::connection::resume::{Resume, Upgraded};
+use crate::connection::{Connection, Trouble, unexpected};
 use crate::outer::{self, QuietKeys};
+pub use forward::take_pipe;
 use inline::Inline;
 
 /// Run a command as a card, which outlives this terminal
@@ -54,6 +58,8 @@ pub struct Arguments {
     /// A program and its arguments, exactly as given
     #[arg(value_name = "PROG", trailing_var_arg = true)]
     argv: Vec<OsString>,
+    #[command(flatten)]
+    place: Where,
 }
 
 enum View {
@@ -62,7 +68,7 @@ enum View {
 }
 
 pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
-    let Arguments { detach, tab, size, shell, line, argv } = arguments;
+    let Arguments { detach, tab, size, shell, line, argv, place } = arguments;
     ConfigFile::load(&paths.config).problems.iter().for_each(|problem| warn(problem));
     let program = match line {
         Some(line) if line.to_string_lossy().trim().is_empty() => {
@@ -79,8 +85,14 @@ pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
     let shows_screen = takes_input && io::stdout().is_terminal();
     let follows_window = shows_screen && size.is_none();
     let size = size.or_else(|| shows_screen.then(outer::size));
+    let mut address = place.address(paths);
+    address.host.iter_mut().filter(|_| !detach).for_each(|host| host.share_login(&paths.state));
+    let mut daemon = address.connect()?;
+    daemon.resume = Resume::inherited();
+    let is_resumed = daemon.resume.job.is_some();
     let run = Run {
-        origin: origin::current(),
+        token: RandomState::new().hash_one(std::process::id()),
+        origin: daemon.origin(),
         tab: tab.as_deref().map(Into::into),
         program,
         size,
@@ -88,17 +100,25 @@ pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
         is_followed: !detach,
     };
 
-    let mut daemon = Connection::open(paths)?;
     // Caught from before the start, so that an early Ctrl+C still stops the job.
     let mut signals =
         Signals::catch(&[Signal::SIGINT, Signal::SIGTERM, Signal::SIGQUIT, Signal::SIGWINCH])?;
-    let Reply::Started(job) = daemon.ask(&Request::Run(run))? else { return Err(unexpected()) };
+    let job = match daemon
+        .resume
+        .job
+        .map_or_else(|| daemon.ask(&Request::Run(run)), |job| Ok(Reply::Started(job)))?
+    {
+        Reply::Started(job) => *daemon.resume.job.insert(job),
+        _ => return Err(unexpected()),
+    };
     if detach {
         super::print(format!("{job}\n"))?;
         return Ok(0);
     }
     let follow = if shows_screen { Follow::Screen } else { Follow::AllLines };
-    daemon.send(&Request::Logs(Logs { job, last: None, follow }))?;
+    let wanted = Logs { job, last: None, follow, from: None };
+    let mut feeder = (piped_input && !is_resumed).then(|| forward::pipe(job, &address));
+    logs::request(&mut daemon, wanted)?;
     // Reading the terminal from the background would suspend this process.
     let terminal = File::options()
         .read(true)
@@ -117,18 +137,18 @@ pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
         true => View::Screen(Box::new(Inline::new(terminal.is_some(), is_full_screen.clone()))),
         false => View::Lines(Printer::new(ColorChoice::Auto)),
     };
-    if piped_input {
-        forward::pipe(job, paths);
-    }
     match &terminal {
-        Some(_) if is_alone => forward::all_keys(job, paths, is_full_screen.clone()),
-        Some(terminal) => forward::unclaimed_keys(job, paths, terminal.try_clone()?),
+        Some(_) if is_alone => forward::all_keys(job, &address, is_full_screen.clone()),
+        Some(terminal) => forward::unclaimed_keys(job, &address, terminal.try_clone()?),
         None => {}
     }
     let mut waiting = None;
 
     loop {
         while let Some(reply) = daemon.decode()? {
+            if let Reply::Lines(_, position) = reply {
+                daemon.resume.position = Some(position);
+            }
             if let Reply::Asks(now, prompt) = &reply {
                 // Piped lines come only once they are whole, so the question would go unseen.
                 if let Some(mut terminal) = terminal.as_ref().filter(|_| !shows_screen) {
@@ -141,6 +161,13 @@ pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
                 }
                 waiting = *now;
             } else if let Some(exit_code) = view.take(reply)? {
+                let has_failed = |feeder: JoinHandle<bool>| {
+                    feeder.is_finished() && !feeder.join().unwrap_or(false)
+                };
+                ensure!(
+                    !feeder.is_some_and(has_failed),
+                    "the link broke before job {job} had all of its input, so it was stopped"
+                );
                 return Ok(exit_code);
             }
         }
@@ -155,22 +182,31 @@ pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
             quiet_keys = terminal
                 .as_ref()
                 .filter(|_| needs_quiet)
-                .map(|terminal| QuietKeys::enable(terminal, false))
+                .map(|terminal| QuietKeys::enable(terminal, is_alone))
                 .transpose()?;
         }
         let [has_reply, _] = outer::wait([daemon.as_fd(), signals.as_fd()], None)?;
-        if has_reply {
-            daemon.fill()?;
+        if has_reply && daemon.fill().is_err_and(|error| Trouble::is_lost(&error)) {
+            view.take(Reply::Screen(ScreenUpdate::Closed))?;
+            // Ctrl+C must work while there is no job to send it to.
+            quiet_keys.take_if(|_| address.host.is_some());
+            if let Err(error) = reconnect(&mut daemon, &mut signals)
+                .and_then(|()| logs::request(&mut daemon, wanted))
+            {
+                // The new client cannot take over the writing of the input.
+                feeder.take().filter(|_| error.is::<Upgraded>()).map(JoinHandle::join);
+                return Err(error);
+            }
         }
         for signal in signals.take() {
             match (signal, &mut view) {
                 (Signal::SIGINT, _) => {
-                    drop(Connection::open(paths)?.ask(&Request::Stop(vec![job])))
+                    drop(address.reconnect(|_| true)?.ask(&Request::Stop(vec![job])))
                 }
                 (Signal::SIGWINCH, View::Screen(inline)) => {
                     let size = inline.resize();
                     if follows_window {
-                        _ = Connection::open(paths)?.ask(&Request::Resize(job, size));
+                        _ = address.reconnect(|_| true)?.ask(&Request::Resize(job, size));
                     }
                 }
                 (Signal::SIGWINCH, View::Lines(_)) => {}
@@ -180,6 +216,14 @@ pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
     }
 }
 
+/// A link may stay down for long, so a signal meanwhile gives up on it. The job then goes on.
+fn reconnect(daemon: &mut Connection, signals: &mut Signals) -> anyhow::Result<()> {
+    // Ctrl+C at the terminal ends ssh too, and is then still meant for the job.
+    let earlier: Vec<_> = signals.take().collect();
+    daemon.reconnect_unless(|| signals.take().any(|signal| signal != Signal::SIGWINCH))?;
+    Ok(earlier.into_iter().try_for_each(raise)?)
+}
+
 impl View {
     /// Returns the job's status once it has ended.
     fn take(&mut self, reply: Reply) -> anyhow::Result<Option<u8>> {
@@ -187,9 +231,10 @@ impl View {
             inline.draw()?;
         }
         match (reply, self) {
-            (Reply::Output(text), Self::Lines(printer)) => printer.print(text)?,
-            (Reply::Output(text), Self::Screen(inline)) => inline.add_lines(&text),
+            (Reply::Lines(text, _), Self::Lines(printer)) => printer.print(text)?,
+            (Reply::Lines(text, _), Self::Screen(inline)) => inline.add_lines(&text),
             (Reply::Screen(change), Self::Screen(inline)) => inline.change_screen(change),
+            (Reply::Screen(_), Self::Lines(_)) => {}
             (Reply::Alert(alert), Self::Screen(inline)) => inline.alert(&alert),
             (Reply::Note(note), _) => warn(&note),
             (Reply::Ended { exit_code }, _) => return Ok(Some(exit_code)),

@@ -54,6 +54,11 @@ fn elsewhere(state: &State) -> Option<Vec<Option<String>>> {
     let (hint, say) =
         (|action, what| state.keymap.hint(action, what), |text: &str| Some(text.to_owned()));
     Some(match state.foreground() {
+        Some(_) if state.is_read_only => vec![
+            say("Read-only"),
+            hint(Action::Scrollback, "scrolls"),
+            hint(Action::Detach, "detaches"),
+        ],
         Some(card) if card.has_box() => vec![say("Keys go to the card"), say("Esc stops typing")],
         Some(_) => vec![
             say("Keys go to the job"),
@@ -129,6 +134,7 @@ fn editable(state: &State, cols: usize) -> Picture<'static> {
 
 fn placeholder(state: &State) -> String {
     match (&state.agent.name, state.mode()) {
+        _ if state.is_read_only => "Read-only: /tab, /jobs and /copy work".into(),
         (_, Mode::Shell) => String::new(),
         (Some(agent), _) => format!("Ask {agent}, or !command, /shell or /help"),
         (None, _) => "!command, /shell or /help".into(),

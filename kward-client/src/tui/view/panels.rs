@@ -9,7 +9,7 @@ use crate::keymap::{Action, BINDINGS};
 use crate::rows::{self, ACCENT, panel, row};
 use crate::tui::composer::Offer;
 use crate::tui::slash::Slash;
-use crate::tui::state::{Overlay, State};
+use crate::tui::state::{Notice, Overlay, State};
 use kward_proto::label;
 
 const MAX_PICKER_ROWS: usize = 8;
@@ -36,7 +36,15 @@ pub fn draw(state: &State) -> Vec<String> {
 
 pub fn notices(state: &State) -> Vec<String> {
     let mut rows = Vec::new();
-    for notice in &state.notices {
+    let outage = state.offline.as_ref().filter(|offline| offline.is_shown).map(|offline| {
+        let (place, cause) = (
+            state.host.as_deref().unwrap_or("the daemon"),
+            offline.cause.as_deref().unwrap_or("Your jobs go on"),
+        );
+        let next = if offline.needs_login { "Enter logs in to" } else { "Reconnecting to" };
+        Notice { text: format!("{next} {place}… {cause}"), is_problem: true }
+    });
+    for notice in outage.iter().chain(&state.notices) {
         for (index, line) in
             rows::paragraph(&notice.text, usize::from(state.size.cols) - 4).into_iter().enumerate()
         {

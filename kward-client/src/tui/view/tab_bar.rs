@@ -18,6 +18,10 @@ pub fn draw(state: &State) -> String {
         .into_iter()
         .filter_map(|(action, what)| state.keymap.hint(action, what))
         .collect();
+    // Where and how this client is attached matters more than the keys.
+    let standing =
+        state.is_read_only.then(|| "read-only".into()).into_iter().chain(state.host.clone());
+    let hints: Vec<_> = standing.chain(hints).collect();
     let with_model =
         state.agent.model.iter().map(|model| [std::slice::from_ref(model), &hints].concat());
     let choices = with_model.chain((1..=hints.len()).rev().map(|count| hints[..count].to_vec()));

@@ -66,7 +66,7 @@ pub(super) fn prepare(context: &Context, command: &str) -> anyhow::Result<Quote>
     let (command, tab) = (checked(command)?, &context.tab);
     context.show(Entry::Prepared(command.into()));
     let is_free = tab.draft.borrow().text.is_empty() && tab.info().mode == Mode::Shell;
-    match tab.viewers().last() {
+    match tab.driver() {
         Some(viewer) => viewer.tell(Update::Prepared(tab.id, command.into())),
         None if is_free => {
             drop(tab.draft.replace(Draft { text: command.into(), cursor: command.len() }))

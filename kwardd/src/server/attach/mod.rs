@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::bail;
 use kward_proto::job::Origin;
 use kward_proto::request::Reply;
-use kward_proto::session::{Action, Attach, Target, Update};
+use kward_proto::session::{Action, Attach, Command, Target, Update};
 use kward_proto::tab::Mode;
 use tokio::time::{Instant, sleep_until, timeout};
 
@@ -26,6 +26,8 @@ use mirror::Mirror;
 const MAX_ANSWERS: usize = 256;
 /// How long a client gets to read why its session ends.
 const FAREWELL: Duration = Duration::from_millis(200);
+/// Enough for a full frame rate over a link with a round trip of 200 ms.
+const MAX_IN_FLIGHT: u32 = 6;
 const SWEEP_DELAY: Duration = Duration::from_millis(200);
 
 struct Session {
@@ -39,6 +41,8 @@ struct Session {
     /// They follow the next state that is sent.
     answers: Vec<Update>,
     pacer: Pacer,
+    /// The frames that a remote client has yet to acknowledge.
+    in_flight: Option<u32>,
 }
 
 pub async fn handle(
@@ -56,20 +60,35 @@ pub async fn handle(
     let tab = match (&attach.target, daemon.last_used_tab()) {
         (Target::Tab(reference), _) => daemon.tab(reference)?,
         (Target::LastUsed, Some(tab)) => tab,
+        _ if attach.is_read_only => bail!("there is no tab to watch; `kward` opens one"),
         (Target::LastUsed | Target::ThisFolder, _) => daemon.tab_of_folder(&attach.origin.cwd)?,
     };
     let origin = Rc::new(attach.origin);
-    let viewer = Rc::new(Viewer::new(attach.size.clamped(), origin.clone()));
+    let viewer = Rc::new(Viewer::new(attach.size.clamped(), origin.clone(), attach.is_read_only));
     tab.join(&viewer);
     let (mirror, pacer) = (Mirror::default(), Pacer::new());
-    let mut session =
-        Session { daemon, origin, viewer, tab, position: 1, mirror, answers: Vec::new(), pacer };
+    let mut session = Session {
+        daemon,
+        origin,
+        viewer,
+        tab,
+        position: 1,
+        mirror,
+        answers: Vec::new(),
+        pacer,
+        in_flight: attach.is_remote.then_some(0),
+    };
     session.send_history();
     session.revive_shell();
-    sweep_logs_soon(&session);
+    if !attach.is_read_only {
+        sweep_logs_soon(&session);
+    }
     client.outgoing.queue(&Reply::Done)?;
     let reason = session.serve(client).await.unwrap_or_else(|error| error.to_string());
     drop(session);
+    if daemon.handing_over.is_cancelled() {
+        return Ok(Reply::Done);
+    }
     _ = timeout(FAREWELL, client.send(&[Update::Closed(reason)].as_slice())).await;
     Ok(Reply::Done)
 }
@@ -99,7 +118,7 @@ impl Session {
             if self.tab.closed.is_cancelled() && !self.move_to_neighbour() {
                 return Ok("the last tab was closed".into());
             }
-            if has_output && !is_urgent {
+            if has_output && !is_urgent && self.in_flight < Some(MAX_IN_FLIGHT) {
                 frame_at =
                     self.pacer.delay(viewer.reads.get(), self.mirror.is_mid_update(&self.tab));
                 is_urgent = frame_at.is_none();
@@ -115,6 +134,7 @@ impl Session {
                 let updates = self.updates();
                 if !updates.is_empty() {
                     client.outgoing.queue(&updates)?;
+                    self.in_flight = self.in_flight.map(|frames| frames + 1);
                 }
             }
             loop {
@@ -140,6 +160,17 @@ impl Session {
     async fn act(&mut self, action: Action) -> bool {
         let tab = self.tab.clone();
         match action {
+            _ if self.viewer.is_read_only && !only_looks(&action) => {
+                let refusal =
+                    "this client is read-only; attach without --read-only to change anything";
+                self.answers.extend(
+                    matches!(action, Action::Command(_))
+                        .then(|| Update::Outcome(Err(refusal.into()))),
+                );
+            }
+            Action::Received => {
+                self.in_flight = self.in_flight.map(|frames| frames.saturating_sub(1))
+            }
             Action::Command(command) => {
                 let outcome = self.command(command).await.map_err(|error| format!("{error:#}"));
                 self.answers.push(Update::Outcome(outcome));
@@ -206,7 +237,10 @@ impl Session {
 
     /// A tab can come from the store in shell mode.
     fn revive_shell(&self) {
-        if self.tab.info().mode == Mode::Shell && !self.tab.shell.has_been_started() {
+        if !self.viewer.is_read_only
+            && self.tab.info().mode == Mode::Shell
+            && !self.tab.shell.has_been_started()
+        {
             Shell::enqueue(&self.tab, None, self.origin.clone());
         }
     }
@@ -216,6 +250,28 @@ impl Session {
         let neighbour = tabs.get(self.position - 1).or(tabs.last()).cloned();
         drop(tabs);
         neighbour.map(|tab| self.switch_to(tab)).is_some()
+    }
+}
+
+/// What a read-only client may do. Anything that is not listed is refused.
+fn only_looks(action: &Action) -> bool {
+    match action {
+        Action::Command(command) => matches!(
+            command,
+            Command::Sync
+                | Command::SwitchTab(_)
+                | Command::Show(_)
+                | Command::FetchScrollback(_)
+                | Command::ListJobs
+        ),
+        _ => matches!(
+            action,
+            Action::Resize(_)
+                | Action::FetchLines(..)
+                | Action::FetchOlderCards
+                | Action::Hidden(_)
+                | Action::Received
+        ),
     }
 }
 

@@ -28,7 +28,7 @@ impl Session {
             };
             let (tab, origin) = (tab.id, Origin::clone(&origin));
             let work = spawn_blocking(move || {
-                let Profile { environment, aliases, .. } = Profile::load(&origin, &cwd, tab);
+                let Profile { environment, rc, .. } = Profile::load(&origin, &cwd, tab);
                 let inventory =
                     live.filter(|live| !live.variables.is_empty()).unwrap_or_else(|| Inventory {
                         path: environment.get("PATH").unwrap_or_default().to_string_lossy().into(),
@@ -37,7 +37,11 @@ impl Session {
                             .iter()
                             .map(|(name, _)| name.to_string_lossy().into())
                             .collect(),
-                        aliases: if launch == Launch::Card { Default::default() } else { aliases },
+                        aliases: if launch == Launch::Card {
+                            Default::default()
+                        } else {
+                            rc.aliases
+                        },
                         ..Inventory::default()
                     });
                 let completions = complete(&line, &Context { cwd, environment, inventory });

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use kward_proto::job::{Privacy, Waiting};
-use kward_proto::request::{Follow, Logs, Reply};
+use kward_proto::request::{Follow, Logs, Position, Reply};
 use kward_proto::screen::{Screen, ScreenUpdate};
 use tokio::time::{Instant, sleep_until, timeout_at};
 
@@ -31,6 +31,8 @@ struct Stream<'a> {
     pipe: Option<PipeReader>,
     preview: Preview,
     wanted: Range<u64>,
+    /// Of the first wanted line, which the client has already.
+    skipped_bytes: usize,
     is_mid_line: bool,
     /// What the client has been told that the job waits for.
     waiting: Option<Waiting>,
@@ -44,7 +46,19 @@ pub async fn handle(logs: Logs, daemon: &Daemon, client: &mut Connection) -> any
     let job = daemon.any_job(logs.job).await?;
     let _awaiting = (logs.follow != Follow::No).then(|| job.awaited.clone());
     let total = job.output.borrow_mut().public_line_count(false);
-    let first = logs.last.map_or(0, |last| total.saturating_sub(last));
+    let crash = job.last_crash.get();
+    let (first, skipped_bytes) = match logs.from {
+        // The lines that a crash has lost gave their numbers to new ones.
+        Some(from) if from.crashes < crash.count && from.line >= crash.line => (crash.line, 0),
+        Some(from) => (from.line, from.column),
+        None => (logs.last.map_or(0, |last| total.saturating_sub(last)), 0),
+    };
+    client
+        .send(&Reply::Lines(
+            Vec::new(),
+            Position { line: first, column: skipped_bytes, crashes: crash.count },
+        ))
+        .await?;
     let wanted =
         first..if logs.follow == Follow::No && job.is_running() { total } else { u64::MAX };
     let reader = Reader::near(first, &job.output).await;
@@ -55,6 +69,7 @@ pub async fn handle(logs: Logs, daemon: &Daemon, client: &mut Connection) -> any
         pipe: (logs.follow == Follow::AllLines).then(|| job.add_pipe_reader()),
         preview: Preview::default(),
         wanted,
+        skipped_bytes,
         is_mid_line: false,
         waiting: None,
         owes_prompt: false,
@@ -66,6 +81,7 @@ pub async fn handle(logs: Logs, daemon: &Daemon, client: &mut Connection) -> any
         Follow::No => {}
     }
     stream.send_all(false, u64::MAX).await?;
+    drop(stream);
 
     if job.policy.is_logged && !job.is_running() {
         daemon.logs.flushed().await;
@@ -77,6 +93,15 @@ pub async fn handle(logs: Logs, daemon: &Daemon, client: &mut Connection) -> any
     }
     job.mark_seen();
     Ok(job.exit_status().map_or(Reply::Done, |exit_code| Reply::Ended { exit_code }))
+}
+
+impl Drop for Stream<'_> {
+    fn drop(&mut self) {
+        // The job is to go on waiting for this reader, under the next worker.
+        if self.job.tab.daemon.handing_over.is_cancelled() {
+            std::mem::forget(self.pipe.take());
+        }
+    }
 }
 
 impl Stream<'_> {
@@ -166,7 +191,12 @@ impl Stream<'_> {
             self.pipe.iter().for_each(|pipe| pipe.has_read(self.reader.at.offset));
             match piece {
                 Piece::Text(text) => {
-                    let text = self.preview.without_sent(self.within_wanted(text, line));
+                    let mut text = self.within_wanted(text, line);
+                    let first_line = memchr::memchr(b'\n', &text).unwrap_or(text.len());
+                    let skipped = text.drain(..self.skipped_bytes.min(first_line)).count();
+                    self.skipped_bytes =
+                        if text.is_empty() { self.skipped_bytes - skipped } else { 0 };
+                    let text = self.preview.without_sent(text);
                     self.send(text).await?;
                 }
                 Piece::Gap { .. } if self.reader.at.line < self.wanted.start => {}
@@ -229,7 +259,12 @@ impl Stream<'_> {
         }
         if let Some(&last) = text.last() {
             self.is_mid_line = last != b'\n';
-            self.client.send(&Reply::Output(text)).await?;
+            let (line, column) = match self.preview.len() {
+                0 => (self.reader.at.line, self.reader.column),
+                early => (self.reader.at.line.max(self.wanted.start) + early as u64, 0),
+            };
+            let crashes = self.job.last_crash.get().count;
+            self.client.send(&Reply::Lines(text, Position { line, column, crashes })).await?;
         }
         Ok(())
     }

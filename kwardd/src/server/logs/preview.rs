@@ -8,6 +8,10 @@ use std::collections::VecDeque;
 pub struct Preview(VecDeque<Vec<u8>>);
 
 impl Preview {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     /// Takes the lines at the top of the screen, and returns those beyond the ones sent.
     pub fn extend(&mut self, screen: &[u8]) -> Vec<u8> {
         let new: Vec<_> = lines(screen).skip(self.0.len()).collect();

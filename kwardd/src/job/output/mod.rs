@@ -1,13 +1,16 @@
 //! Where a job's output goes: its screen, then its ring and its log.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use kward_proto::job::Privacy;
 use kward_proto::screen::{Alert, OuterTerminal, Screen, ScreenChange, Size};
 
 use super::ring::{KEPT_LINES, Ring, line_offset};
+use crate::fault;
 use crate::store::{FinalLines, Log};
-use crate::terminal::Terminal;
+use crate::terminal::{Modes, Terminal};
+
+mod saved;
+
+pub use saved::SavedOutput;
 
 pub struct Output {
     /// Gone once the job has ended.
@@ -46,12 +49,12 @@ impl Output {
         }
     }
 
-    pub fn ended(ring: Ring, log: Log) -> Self {
+    pub fn ended(ring: Ring, log: Option<Log>) -> Self {
         Self {
             terminal: None,
             size: Size::DEFAULT,
             ring,
-            log: Some(log),
+            log,
             public: None,
             is_folded: false,
             scrolled_bytes: 0,
@@ -119,6 +122,10 @@ impl Output {
     pub fn resize(&mut self, size: Size) {
         self.size = size;
         self.with_terminal(|terminal| terminal.resize(size));
+    }
+
+    pub fn modes(&self) -> Option<Modes> {
+        self.terminal.as_ref().map(|terminal| terminal.modes())
     }
 
     pub fn has_screen(&self) -> bool {
@@ -231,7 +238,7 @@ impl Output {
     /// Any call can scroll lines off, so each ends by collecting them.
     fn with_terminal<T>(&mut self, call: impl FnOnce(&mut Terminal) -> T) -> Option<T> {
         let terminal = self.terminal.as_deref_mut()?;
-        let result = catch_unwind(AssertUnwindSafe(|| call(terminal))).ok();
+        let result = fault::contain(|| call(terminal));
         let scrolled = &mut terminal.effects().scrolled;
         if !scrolled.is_empty() {
             self.scrolled_bytes += scrolled.len() as u64;
