@@ -16,6 +16,7 @@ mod provider;
 mod pty;
 mod report;
 mod response;
+mod restart;
 mod shell;
 mod subject;
 mod window;
@@ -23,7 +24,7 @@ mod window;
 use subject::Subject;
 
 const ROUNDS: usize = 7;
-const PARTS: [&str; 6] = ["output", "keys", "session", "shell", "cards", "agent"];
+const PARTS: [&str; 7] = ["output", "keys", "session", "shell", "cards", "agent", "restart"];
 
 fn main() {
     let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
@@ -73,6 +74,9 @@ fn main() {
     }
     if wants("cards") {
         cards::measure(files.path(), ROUNDS);
+    }
+    if wants("restart") {
+        restart::measure(&log, ROUNDS);
     }
     if wants("agent") {
         agent::measure(files.path(), ROUNDS);

@@ -8,7 +8,7 @@ use crate::subject::{Session, Subject};
 use crate::window::{KEY_PAUSE, Window, milliseconds};
 
 /// The program echoes, not the kernel, as under a shell or an editor.
-const ECHO: &str = "stty raw -echo; printf ¶; exec cat";
+pub const ECHO: &str = "stty raw -echo; printf ¶; exec cat";
 /// None of these is part of an escape sequence.
 const KEYS: [char; 4] = ['%', '&', '*', '+'];
 const IDLE: Duration = Duration::from_secs(3);
@@ -74,7 +74,7 @@ pub fn session(subjects: &[Subject], log: &Path, rounds: usize) {
     row("Wake-ups a second, idle and attached", &wake_ups, 0.5, Subject::Bare);
 }
 
-fn start(subject: Subject, front: &str, behind: &[String]) -> (Window, Session) {
+pub fn start(subject: Subject, front: &str, behind: &[String]) -> (Window, Session) {
     let session = Session::new(subject);
     let mut window = session.start(front, behind);
     window.wait_for('¶');
@@ -82,7 +82,7 @@ fn start(subject: Subject, front: &str, behind: &[String]) -> (Window, Session) 
     (window, session)
 }
 
-fn echo(window: &mut Window, index: usize) -> f64 {
+pub fn echo(window: &mut Window, index: usize) -> f64 {
     // A row with one key of each kind, so that a redrawn row is never taken for the echo.
     if index.is_multiple_of(KEYS.len()) {
         window.send("\r\x0b");

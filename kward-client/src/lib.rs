@@ -11,3 +11,5 @@ mod rows;
 mod tui;
 
 pub use cli::main;
+#[cfg(fuzzing)]
+pub use outer::input::check_any_keys;

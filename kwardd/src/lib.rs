@@ -24,6 +24,8 @@ use std::process::ExitCode;
 use clap::Parser;
 use kward_proto::paths::Paths;
 use tracing::level_filters::LevelFilter;
+#[cfg(fuzzing)]
+pub use {shell::rc::check_any_rc_file, terminal::laws::check_any_output};
 
 /// Kward's daemon, in the foreground. `kward` starts it when it is needed.
 #[derive(Parser)]

@@ -99,7 +99,10 @@ fn no_text_reaches_the_outer_terminal_as_a_control() {
         &["edit", &format!("{EVIL}/x/y")],
     ] {
         let mut other = Terminal::open(inside(arguments), 120, 40);
-        other.send("\x11");
+        if arguments[0] == "edit" {
+            other.wait_for("Ctrl+Q");
+            other.send("\x11");
+        }
         other.wait_for_exit();
         received += &other.received();
     }

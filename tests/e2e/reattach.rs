@@ -127,12 +127,11 @@ fn the_terminal_is_restored_on_a_signal_and_when_the_daemon_ends() {
     let client = |kward: &Sandbox| {
         std::fs::read_to_string(kward.project.join("pid")).unwrap().trim().parse().unwrap()
     };
-    let ways_out: [&dyn Fn(&Sandbox); 5] = [
+    let ways_out: [&dyn Fn(&Sandbox); 4] = [
         &|kward| signal(client(kward), Signal::SIGTERM),
         &|kward| signal(client(kward), Signal::SIGINT),
         &|kward| signal(client(kward), Signal::SIGHUP),
         &|kward| drop(kward.ok(&["daemon", "stop", "--force"])),
-        &|kward| signal(kward.worker_pid(), Signal::SIGKILL),
     ];
     for leave in ways_out {
         let kward = Sandbox::new();

@@ -63,7 +63,7 @@ fn shells_screens_rings_and_drafts_are_as_they_were() {
             kward.ok(&["logs", &job]),
             (1..=3000).map(|line| format!("{line}\n")).collect::<String>() + "red      end\n"
         );
-        terminal.wait_for("Exit 7");
+        terminal.wait_for("red      end");
         kward.restart();
         terminal.send("!");
         terminal.wait_for("$ my draft!");

@@ -120,6 +120,26 @@ impl Parser {
     }
 }
 
+/// No byte is lost or doubled, wherever the reads end. The first byte chooses their length.
+#[cfg(any(test, fuzzing))]
+pub fn check_any_keys(bytes: &[u8]) {
+    let Some((chunk, bytes)) = bytes[..bytes.len().min(MAX_SEQUENCE)].split_first() else { return };
+    let (mut parser, mut inputs) = (Parser::new(), Vec::new());
+    for read in bytes.chunks(1 + usize::from(*chunk)) {
+        inputs.extend(parser.feed(read, parser.last_read));
+    }
+    let was_pasting = parser.is_pasting;
+    inputs.extend(parser.give_up());
+    inputs.pop_if(|_| was_pasting);
+    for input in &inputs {
+        if let Kind::Key(key) = input.kind {
+            key.legacy_bytes();
+            assert!(key.text().is_none_or(|text| !text.is_control()), "{key:?}");
+        }
+    }
+    assert_eq!(inputs.into_iter().flat_map(|input| input.bytes).collect::<Vec<_>>(), bytes);
+}
+
 fn pasted(bytes: &[u8]) -> Option<(Kind, usize)> {
     let could_be_end = |start: &usize| PASTE_END.starts_with(&bytes[*start..]);
     let held_from = || {
@@ -266,5 +286,11 @@ mod tests {
             kinds(parser.feed(b"h", start + Duration::from_millis(30))),
             [key("esc"), key("h")]
         );
+    }
+
+    #[test]
+    fn keys_that_the_fuzzer_found_lose_nothing() {
+        let found: &[&[u8]] = &[b"\0"];
+        found.iter().for_each(|bytes| check_any_keys(bytes));
     }
 }

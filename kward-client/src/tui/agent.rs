@@ -1,5 +1,7 @@
 //! What the user does about agents, and what their news changes.
 
+use std::time::{Duration, Instant};
+
 use kward_proto::agent::{AgentCommand, AgentState, Entry};
 use kward_proto::ids::{JobId, TabId};
 use kward_proto::screen::Alert;
@@ -11,6 +13,8 @@ use super::pager::Pager;
 use super::run_window::Stop;
 use super::state::{Overlay, State};
 use crate::keymap::{Action, OnCard};
+
+const LETTER_PAUSE: Duration = Duration::from_millis(500);
 
 impl State {
     pub fn ask_agent(&mut self, command: AgentCommand) {
@@ -25,11 +29,27 @@ impl State {
         self.agent = agent;
     }
 
-    /// `y` and `n` answer only on an empty line, so that text being typed never does.
-    pub fn answer_by_letter(&self, character: char) -> Option<Action> {
-        let answer = ["nN", "yY"].iter().position(|letters| letters.contains(character))?;
-        (self.agent.approval.is_some() && self.composer.text().is_empty())
-            .then_some(Action::Answer(answer == 1))
+    /// `y` and `n` answer only once they have stood alone on the line for a moment, since a
+    /// message can begin with either.
+    pub fn note_letter(&mut self, character: char) {
+        let is_answer = "yYnN".contains(character) && self.composer.text().is_empty();
+        self.letter = self
+            .agent
+            .approval
+            .filter(|_| is_answer)
+            .map(|question| (question, Instant::now() + LETTER_PAUSE));
+    }
+
+    /// Returns whether the line held an answer.
+    pub fn answer_by_letter(&mut self) -> bool {
+        let is_open =
+            self.letter.take().is_some_and(|(question, _)| self.agent.approval == Some(question));
+        let is_answer = is_open && matches!(self.composer.text(), "y" | "Y" | "n" | "N");
+        if is_answer {
+            let is_allowed = self.composer.take().eq_ignore_ascii_case("y");
+            self.perform(Action::Answer(is_allowed));
+        }
+        is_answer
     }
 
     pub fn answer(&mut self, is_allowed: bool) {

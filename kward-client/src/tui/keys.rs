@@ -138,13 +138,13 @@ impl State {
             }
             // Any other key means that the user has gone back to the composer.
             (_, Overlay::None, ..) if self.selected.take().is_some() => self.press(key, bytes),
-            (_, Overlay::None, Some(binding), _) => self.perform(binding),
-            (_, Overlay::None, None, Some(character))
-                if let Some(answer) = self.answer_by_letter(character) =>
-            {
-                self.perform(answer)
+            (_, Overlay::None, Some(binding), _) => {
+                if binding != Action::Submit || !self.answer_by_letter() {
+                    self.perform(binding)
+                }
             }
             (_, Overlay::None, None, Some(character)) => {
+                self.note_letter(character);
                 self.insert(character.encode_utf8(&mut [0; 4]))
             }
             _ => self.press_in_overlay(key, binding),

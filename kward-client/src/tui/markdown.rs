@@ -13,8 +13,16 @@ const CODE_INDENT: &str = "  ";
 #[derive(Default)]
 pub struct Layout {
     pub rows: Vec<String>,
-    /// How much of the text, and how many of the rows, are final.
-    settled: (usize, usize),
+    settled: Settled,
+}
+
+/// How much of the text, and how many of the rows, are final.
+#[derive(Clone, Default)]
+struct Settled {
+    text: usize,
+    rows: usize,
+    /// If that is inside a block of code, the line that opened it.
+    fence: String,
 }
 
 struct Writer<'a> {
@@ -37,8 +45,9 @@ struct Writer<'a> {
 
 impl Layout {
     pub fn extend(&mut self, speaker: Span<'static>, markdown: &str, cols: usize) {
-        let (start, settled_rows) = self.settled;
-        self.rows.truncate(settled_rows);
+        let Settled { text: start, rows, fence } = self.settled.clone();
+        self.rows.truncate(rows);
+        let rest = [&fence, &markdown[start..]].concat();
         let (styles, margins, lists, links, code, table) = Default::default();
         let (rows, line) = (&mut self.rows, if start == 0 { vec![speaker] } else { Vec::new() });
         let mut writer = Writer {
@@ -52,24 +61,45 @@ impl Layout {
             links,
             code,
             table,
-            wants_gap: start > 0,
+            wants_gap: start > 0 && fence.is_empty(),
         };
-        let (mut depth, mut last_block) = (0, self.settled);
+        let (mut depth, mut last_block, mut open_code) = (0, self.settled.clone(), None);
         for (event, range) in
-            Parser::new_ext(&markdown[start..], Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS)
+            Parser::new_ext(&rest, Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS)
                 .into_offset_iter()
         {
-            if depth == 0 && !writer.is_after_name {
+            if depth == 0 && !writer.is_after_name && range.start >= fence.len() {
                 // The last block may yet turn out to be part of the one before it.
-                let line_start =
-                    markdown[..start + range.start].rfind('\n').map_or(0, |end| end + 1);
-                self.settled = std::mem::replace(&mut last_block, (line_start, writer.rows.len()));
+                let text = markdown[..start + range.start - fence.len()]
+                    .rfind('\n')
+                    .map_or(0, |end| end + 1);
+                self.settled = std::mem::replace(
+                    &mut last_block,
+                    Settled { text, rows: writer.rows.len(), fence: String::new() },
+                );
+            }
+            if depth == 1 && event == Event::End(TagEnd::CodeBlock) {
+                let is_open = |(first, code): &(&str, &str)| {
+                    first.starts_with("```")
+                        && code.contains('\n')
+                        && writer.code.as_deref() == Some(code)
+                };
+                let is_at_margin = range.start == 0 || rest[..range.start].ends_with('\n');
+                open_code = rest[range.start..]
+                    .split_once('\n')
+                    .filter(|block| is_at_margin && is_open(block));
             }
             depth += i32::from(matches!(event, Event::Start(_)))
                 - i32::from(matches!(event, Event::End(_)));
             writer.take(event);
         }
         writer.end_line();
+        if let Some((first, code)) = open_code {
+            let last = code.rsplit('\n').next().unwrap_or_default();
+            let rows = writer.rows.len() - writer.code_rows(last).len();
+            self.settled =
+                Settled { text: markdown.len() - last.len(), rows, fence: format!("{first}\n") };
+        }
     }
 }
 
@@ -202,12 +232,15 @@ impl Writer<'_> {
     }
 
     fn end_code(&mut self) {
-        for line in self.code.take().unwrap_or_default().lines() {
-            let line = row([line.replace('\t', "    ").green()]);
-            for wrapped in text::wrap(&line, self.room() - CODE_INDENT.len()) {
-                self.push_row(&[CODE_INDENT, &wrapped.text].concat());
-            }
-        }
+        let code = self.code.take().unwrap_or_default();
+        self.code_rows(&code).iter().for_each(|row| self.push_row(row));
+    }
+
+    fn code_rows(&self, code: &str) -> Vec<String> {
+        let wrap = |line: &str| {
+            text::wrap(&row([line.replace('\t', "    ").green()]), self.room() - CODE_INDENT.len())
+        };
+        code.lines().flat_map(wrap).map(|wrapped| [CODE_INDENT, &wrapped.text].concat()).collect()
     }
 
     /// In columns if they fit, and else a row of the table at a time.
@@ -261,6 +294,13 @@ mod tests {
         ```sh\nif a; then\n\tb\nfi\n```\n> quoted\n\n| a | long |\n|---|---|\n| bbb | c |\n\nTitle\n---\n\nlast \x1b[2J";
 
     #[test]
+    fn the_whole_lines_of_an_open_block_of_code_are_final() {
+        let mut layout = Layout::default();
+        layout.extend("AI  ".into(), "a\n```sh\nb\n\nc", 30);
+        assert_eq!((layout.settled.text, layout.settled.rows, layout.rows.len()), (11, 4, 5));
+    }
+
+    #[test]
     fn a_reply_is_laid_out_the_same_whole_or_a_character_at_a_time() {
         let (mut whole, mut streamed) = (Layout::default(), Layout::default());
         whole.extend("AI  ".into(), REPLY, 30);
@@ -268,7 +308,7 @@ mod tests {
             streamed.extend("AI  ".into(), &REPLY[..at + last.len_utf8()], 30)
         });
         assert_eq!(streamed.rows, whole.rows);
-        assert!(streamed.settled.0 > REPLY.len() / 2);
+        assert!(streamed.settled.text > REPLY.len() / 2);
         let plain: Vec<_> = whole.rows.iter().map(|row| text::plain(row)).collect();
         let expected = " AI  Some bold text, and a\n link (https://a.test) that\n wraps.\n\n Steps\n\n 1. One\n    • inner\n 2. Two\n\n   \
             if a; then\n       b\n   fi\n\n │ quoted\n\n a   │ long\n bbb │ c\n\n Title\n\n last ␛[2J";

@@ -128,10 +128,12 @@ impl Session {
 
     fn wait(&mut self) -> anyhow::Result<()> {
         let outage = if let Link::Down(outage) = &self.link { outage.deadline() } else { None };
-        let deadline = [outage, self.terminal.deadline(), self.held_until, self.needs.redraw_at]
-            .into_iter()
-            .flatten()
-            .min();
+        let letter = self.state.letter.map(|(_, due)| due);
+        let deadline =
+            [outage, letter, self.terminal.deadline(), self.held_until, self.needs.redraw_at]
+                .into_iter()
+                .flatten()
+                .min();
         let stdin = io::stdin();
         let [has_keys, has_updates, has_signals] = outer::wait(
             [stdin.as_fd(), self.link.as_fd(), self.terminal.signals.as_fd()],
@@ -153,6 +155,9 @@ impl Session {
             }
             self.state.resize(self.terminal.painter.size());
             self.is_stale = true;
+        }
+        if !has_keys && letter.is_some_and(|due| due <= Instant::now()) {
+            self.is_stale |= self.state.answer_by_letter();
         }
         self.is_stale |= self.needs.redraw_at.take_if(|at| *at <= Instant::now()).is_some();
         Ok(())

@@ -66,11 +66,18 @@ impl State {
 
     /// Runs a command, or flips a switch.
     pub fn use_stop(&mut self, stop: Stop) {
-        self.run_window.focus = stop;
+        let is_in_view = super::view::run_window::shows_whole(self, stop);
+        let had_focus = std::mem::replace(&mut self.run_window.focus, stop) == stop;
         let (line, card) = match stop {
             Stop::Switch(switch) => {
                 return self
                     .ask_agent(AgentCommand::Switch(switch, !switch.is_on(self.agent.switches)));
+            }
+            // Nothing runs that is not on the screen. With the focus, more of it is.
+            Stop::Offer(_) if !is_in_view && !had_focus => return,
+            Stop::Offer(index) if !is_in_view => {
+                self.inform("That command is too long to show here. Read it in the box, where Enter runs it.".into());
+                return self.edit_offer(index);
             }
             Stop::Offer(index) if let Some(offer) = self.agent.offers.get(index) => {
                 (offer.command.clone(), offer.card)

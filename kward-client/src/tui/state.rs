@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use kward_proto::agent::{AgentState, Entry};
 use kward_proto::ids::{JobId, TabId};
@@ -38,6 +39,8 @@ pub struct State {
     pub active: Option<TabId>,
     pub transcript: Transcript,
     pub agent: AgentState,
+    /// The question that the letter on the line will answer, and when.
+    pub letter: Option<(JobId, Instant)>,
     pub run_window: RunWindow,
     /// The lowest row in view. `None` follows the latest output.
     pub scroll: Option<Position>,
@@ -109,6 +112,7 @@ impl State {
             active: None,
             transcript: Transcript::default(),
             agent: AgentState::default(),
+            letter: None,
             run_window: RunWindow { focus: Stop::Box, input: Composer::default() },
             scroll: None,
             selected: None,

@@ -25,8 +25,11 @@ pub async fn ask(tab: &Rc<Tab>, request: &str) -> anyhow::Result<()> {
     let settings = tab.settings()?;
     let (target, masker) = (settings.assistant_target(&tab.choice())?, settings.masker());
     approval::ensure_none(tab)?;
-    let message =
-        Message { quotes: vec![context(tab, &masker).await?], text: masker.mask(request) };
+    let message = Message {
+        quotes: vec![context(tab, &masker).await?],
+        text: masker.mask(request),
+        jobs: Vec::new(),
+    };
     tab.moved_on();
     tab.add_entry(Entry::Question(format!("? {}", message.text)), false);
     if let masked @ 1.. = count_masked(&message.to_string()) {
@@ -53,7 +56,10 @@ pub async fn context(tab: &Tab, masker: &Masker) -> anyhow::Result<Quote> {
     let last = tab.cards().all.values().rev().flatten().find(is_command).cloned();
     match last {
         Some(job) => describe(&job, masker).await,
-        None => Ok(Quote::remark(format!("{}\nIt has run no command yet.", folder(tab, masker)))),
+        None => Ok(Quote::remark(format!(
+            "{}\nThere is no command on its screen.",
+            folder(tab, masker)
+        ))),
     }
 }
 

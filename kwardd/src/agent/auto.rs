@@ -83,11 +83,11 @@ pub fn set_switch(tab: &Tab, switch: Switch, is_on: bool) -> anyhow::Result<()> 
     Ok(())
 }
 
-/// A reply's cards are a chain. An MCP client hands over one at a time, so its cards join its chain.
+/// An agent has one chain, so its later cards never overtake its earlier ones.
 pub(super) fn enqueue(tab: &Rc<Tab>, by: Agent, cards: Vec<JobId>) {
     cards.iter().for_each(|card| set_hold(tab, *card, Some(Hold::Queued)));
     let mut chains = tab.agents.auto.chains.borrow_mut();
-    match chains.iter().find(|chain| by.via == Via::Mcp && chain.by == by) {
+    match chains.iter().find(|chain| chain.by.is(&by)) {
         Some(chain) => chain.waiting.borrow_mut().extend(cards),
         None => {
             let chain = Rc::new(Chain {
@@ -116,6 +116,33 @@ pub(super) async fn resume(tab: &Rc<Tab>, saved: SavedAutoRun) {
         }
         enqueue(tab, by, cards);
     }
+}
+
+/// Whether auto-run has a command in hand, or has run it and the model has yet to see the result.
+/// A model that answers one result often repeats the steps that follow it.
+pub(super) fn has_in_hand(tab: &Tab, command: &str) -> bool {
+    let (chains, cards) = (tab.agents.auto.chains.borrow(), tab.cards());
+    let own = chains.iter().filter(|chain| chain.by.via != Via::Mcp);
+    let mut held =
+        own.flat_map(|chain| chain.running.get().into_iter().chain(chain.waiting.borrow().clone()));
+    let is_it = |job: &Rc<Job>| job.info().command == command;
+    held.any(|card| {
+        cards.runs(card).iter().any(is_it)
+            || run_cards::find(tab, card).is_some_and(|card| card.command == command)
+    }) || tab.agents.chat.forwarded.borrow().iter().any(|job| {
+        tab.daemon.job(*job).is_ok_and(|job| job.info().sharing.suggested.is_some() && is_it(&job))
+    })
+}
+
+/// Someone who writes again instead of running a warned command has left that plan.
+pub(super) fn leave_pause(tab: &Tab) {
+    let is_risky = |card: &JobId| {
+        run_cards::find(tab, *card).is_some_and(|card| card.hold == Some(Hold::Risky))
+    };
+    let is_paused = |chain: &&Rc<Chain>| {
+        chain.by.via != Via::Mcp && chain.waiting.borrow().front().is_some_and(is_risky)
+    };
+    tab.agents.auto.chains.borrow().iter().filter(is_paused).for_each(|chain| chain.release(tab));
 }
 
 /// What runs goes on, and what waits is left to the user.
@@ -203,6 +230,11 @@ pub async fn forward(job: &Job) {
         switches.forward_own
     }) {
         return;
+    }
+    if info.sharing.mcp_client().is_none()
+        && tab.agents.saved.borrow().began_at.is_some_and(|first| job.id < first)
+    {
+        return tracing::info!(job = %job.id, "a result was not sent, since a new conversation has begun");
     }
     // Ctrl+C in the card is a way to stop it too.
     if info.state == State::Stopped || info.exit_code == Some(INTERRUPTED) {

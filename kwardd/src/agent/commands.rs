@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use kward_proto::agent::Offer;
-use kward_proto::syntax::{simple_commands, without_prompt};
+use kward_proto::syntax::{parse, simple_commands, without_prompt};
 use kward_proto::text::{is_what_it_seems, printable};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
@@ -43,6 +43,9 @@ pub fn check(command: &str) -> Result<(), &'static str> {
         _ if !is_what_it_seems(command) => {
             Err("it holds control, invisible or bidirectional characters")
         }
+        _ if parse(command).unfinished.is_some() => {
+            Err("it is unfinished, such as by a quote that is not closed")
+        }
         _ => Ok(()),
     }
 }
@@ -57,7 +60,11 @@ pub fn find(replies: &[String], place: &Place<'_>) -> Vec<(Source, Offer)> {
     found.sort_by_key(|(source, _)| *source);
     let (mut seen, mut lookups) = (std::collections::HashSet::new(), 0..MAX_LOOKUPS);
     found.retain(|(source, offer)| {
-        let is_new = !offer.command.is_empty() && seen.insert(offer.command.clone());
+        let is_remark = offer
+            .command
+            .lines()
+            .all(|line| line.trim_start().starts_with('#') || line.trim().is_empty());
+        let is_new = !is_remark && seen.insert(offer.command.clone());
         is_new
             && (*source <= Source::ShellBlock
                 || (lookups.next().is_some() && place.can_start(&offer.command)))
@@ -127,13 +134,18 @@ fn offer(code: &str) -> Offer {
     let code = code.trim_start_matches(['\n', ' ']);
     let command = if code.starts_with("$ ") {
         // A transcript: only what follows a prompt was typed.
-        let mut is_continued = false;
-        let typed = code.lines().filter_map(|line| {
-            let typed = line.strip_prefix("$ ").or(is_continued.then_some(line));
-            is_continued = typed.is_some_and(|typed| typed.ends_with('\\'));
-            typed
-        });
-        typed.collect::<Vec<_>>().join("\n")
+        let (mut typed, mut last) = (Vec::new(), String::new());
+        for line in code.lines() {
+            if last.len() <= MAX_COMMAND_BYTES
+                && (last.ends_with('\\') || parse(&last).unfinished.is_some())
+            {
+                last.extend(["\n", line.strip_prefix("> ").unwrap_or(line)]);
+            } else if let Some(line) = line.strip_prefix("$ ") {
+                typed.push(std::mem::replace(&mut last, line.into()));
+            }
+        }
+        typed.push(last);
+        typed[1..].join("\n")
     } else {
         // With a blank after it, `!` negates a status.
         if code.starts_with("! ") { code } else { without_prompt(code) }.into()
@@ -182,6 +194,14 @@ mod tests {
             commands(reply),
             expected.map(|(source, title, command)| (source, title.into(), command.into()))
         );
+    }
+
+    #[test]
+    fn a_prompt_does_not_cut_a_command_of_several_lines() {
+        let whole = "cat > f <<EOF\n$ a\nEOF\nfor a in b; do\n  c\ndone";
+        let typed = "```sh run\n$ cat > f <<EOF\n$ a\nEOF\noutput\n$ for a in b; do\n>   c\n> done\n```\n```sh run\n# a\n# b\n```";
+        assert_eq!(commands(typed), [(RunBlock, "".into(), whole.into())]);
+        assert!(check(whole).is_ok() && check("cat > f <<EOF").is_err());
     }
 
     #[test]

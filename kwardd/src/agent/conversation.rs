@@ -36,11 +36,13 @@ pub async fn say(tab: &Rc<Tab>, text: &str) -> anyhow::Result<()> {
     }
     tab.agents.attached.take();
     tab.moved_on();
-    let mut message = Message { quotes: Vec::new(), text: masker.mask(text) };
+    auto::leave_pause(tab);
+    let mut message = Message { text: masker.mask(text), ..Message::default() };
     tab.add_entry(Entry::Question(message.text.clone()), true);
     for (attachment, job) in attachments {
         send::record(&job, &attachment, tab.agent(), tab);
         message.quotes.push(attachment.quote);
+        message.jobs.push(job.id);
     }
     tab.agents.chat.post(tab, Some(message), settings, target);
     Ok(())
@@ -82,10 +84,14 @@ pub async fn begin_anew(tab: &Tab) {
     tab.agents.chat.load(tab).await;
     tab.agents.chat.rewrite(tab, Vec::clear);
     tab.agents.attached.take();
-    tab.change_saved(|saved| *saved = Saved { choice: saved.choice.clone(), ..Saved::default() });
-    tab.add_entry(
+    let sent = tab.agents.saved.borrow().sent.clone();
+    send::withdraw(tab, sent).await;
+    let began_at = Some(tab.add_entry(
         Entry::Remark("A new conversation begins here. The model sees nothing above.".into()),
         true,
-    );
+    ));
+    tab.change_saved(|saved| {
+        *saved = Saved { choice: saved.choice.clone(), began_at, ..Saved::default() }
+    });
     tab.changed();
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use kward_proto::ids::JobId;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -18,6 +19,9 @@ pub enum Turn {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Message {
     pub quotes: Vec<Quote>,
+    /// Those whose output is among the quotes.
+    #[serde(default)]
+    pub jobs: Vec<JobId>,
     pub text: String,
 }
 
@@ -86,6 +90,10 @@ impl fmt::Display for Message {
 }
 
 impl Turn {
+    pub fn message(&self) -> Option<&Message> {
+        if let Self::User(message) = self { Some(message) } else { None }
+    }
+
     pub fn size(&self) -> usize {
         let of_quote =
             |quote: &Quote| quote.heading.len() + quote.body.as_ref().map_or(0, String::len);

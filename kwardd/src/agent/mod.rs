@@ -19,7 +19,9 @@ pub mod tools;
 mod turn;
 
 use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+use std::time::SystemTime;
 
 use anyhow::Context;
 use kward_proto::agent::{Agent, AgentActivity, AgentState, Offer, Via};
@@ -50,6 +52,8 @@ pub struct Agents {
     /// Held while output is read for an agent, so that it arrives in order, and once.
     sending: Mutex<()>,
     auto: auto::AutoRun,
+    /// For each running job that an MCP client has fetched, when that part of it was sent.
+    pub fetched: RefCell<BTreeMap<JobId, SystemTime>>,
 }
 
 /// What the store keeps of a conversation besides its turns, as JSON.
@@ -60,6 +64,9 @@ pub struct Saved {
     /// The last reply's commands, for the Run window and for `/sh` alone.
     offers: Vec<Offer>,
     blocks: Vec<Offer>,
+    /// The entry that `/new` made, and the jobs that were sent since.
+    began_at: Option<JobId>,
+    sent: BTreeSet<JobId>,
 }
 
 impl Agents {
@@ -75,6 +82,7 @@ impl Agents {
             unseen: Cell::default(),
             sending: Mutex::new(()),
             auto: auto::AutoRun::default(),
+            fetched: RefCell::default(),
         }
     }
 

@@ -37,6 +37,7 @@ pub(super) fn offer_from_reply(context: &Context, replies: &[String], is_complet
         found.iter_mut().filter(|(source, _)| *source == Source::RunBlock).take(MAX_CARDS)
     {
         match commands::check(&offer.command) {
+            Ok(()) if auto::has_in_hand(tab, &offer.command) => {}
             Ok(()) => offer.card = Some(add(tab, offer, tab.agent(), tab.workspace.clone())),
             Err(cause) => {
                 is_chain_whole = false;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::SystemTime;
 
 use anyhow::{bail, ensure};
-use kward_proto::agent::{Agent, Entry, Sent};
+use kward_proto::agent::{Agent, Entry, Sent, Via};
 use kward_proto::ids::JobId;
 use kward_proto::session::Update;
 
@@ -36,17 +36,17 @@ pub async fn send(tab: &Rc<Tab>, job: &Job, is_forwarded: bool) -> anyhow::Resul
     let attachment = reading::attachment(job, None, &settings.masker()).await?;
     let holds_it = |message: &Message| message.quotes.contains(&attachment.quote);
     let is_there = chat.inbox.borrow().iter().any(holds_it)
-        || chat
-            .turns
-            .borrow()
-            .iter()
-            .any(|turn| matches!(turn, Turn::User(message) if holds_it(message)));
+        || chat.turns.borrow().iter().filter_map(Turn::message).any(holds_it);
     let message = match is_there {
         true if chat.is_unanswered() => None,
         true => return Err(sent_already()),
         false => {
             record(job, &attachment, to, tab);
-            Some(Message { quotes: vec![attachment.quote], text: String::new() })
+            Some(Message {
+                quotes: vec![attachment.quote],
+                jobs: vec![job.id],
+                text: String::new(),
+            })
         }
     };
     chat.forwarded.borrow_mut().extend(is_forwarded.then_some(job.id));
@@ -57,9 +57,24 @@ pub async fn send(tab: &Rc<Tab>, job: &Job, is_forwarded: bool) -> anyhow::Resul
 /// Puts the receipt in `tab`, and opens what was sent to the agent's tools.
 pub(super) fn record(job: &Job, attachment: &Attachment, to: Agent, tab: &Tab) {
     let Attachment { lines, was_running, masked, .. } = *attachment;
-    job.note_sent(Sent { to, at: SystemTime::now(), lines, was_running, masked });
+    if to.via != Via::Mcp {
+        tab.change_saved(|saved| _ = saved.sent.insert(job.id));
+    }
+    job.set_sent(
+        &to,
+        Some(Sent { to: to.clone(), at: SystemTime::now(), lines, was_running, masked }),
+    );
     tab.add_entry(Entry::Remark(attachment.receipt.clone()), true);
     tab.changed();
+}
+
+/// For jobs that have left the conversation. Its tools can no longer read them, and they can be sent again.
+pub(super) async fn withdraw(tab: &Tab, jobs: impl IntoIterator<Item = JobId>) {
+    for id in jobs {
+        if let Ok(job) = tab.daemon.any_job(id).await {
+            job.set_sent(&tab.agent(), None);
+        }
+    }
 }
 
 pub fn attach(tab: &Tab, job: &Job) -> anyhow::Result<()> {

@@ -12,7 +12,7 @@ use super::history::{self, Turn};
 use super::provider::{Cause, Ending, Failure, Http, Prompt, Reply, Target};
 use super::secrets::Masker;
 use super::thread::{Role, Thread};
-use super::{Settings, run_cards, tools};
+use super::{Settings, run_cards, send, tools};
 use crate::tab::Tab;
 
 const RETRIES: u32 = 3;
@@ -309,13 +309,31 @@ impl Talk {
     }
 
     /// A message that cannot be answered would make every later one fail too.
-    fn take_back(&self) -> &'static str {
-        self.context.thread().rewrite(&self.context.tab, |turns| {
+    fn take_back(&self) -> String {
+        let (thread, tab) = (self.context.thread(), self.context.tab.clone());
+        let dropped = thread.rewrite(&tab, |turns| {
             let is_answer =
                 |turn: &Turn| matches!(turn, Turn::Model(said) if said.calls.is_empty());
-            turns.truncate(turns.iter().rposition(is_answer).map_or(0, |last| last + 1));
+            turns.split_off(turns.iter().rposition(is_answer).map_or(0, |last| last + 1))
         });
-        "That message is left out of the conversation; Up recalls it."
+        let (turns, inbox) = (thread.turns.borrow(), thread.inbox.borrow());
+        let is_gone = |job: &JobId| {
+            !turns
+                .iter()
+                .filter_map(Turn::message)
+                .chain(&*inbox)
+                .any(|kept| kept.jobs.contains(job))
+        };
+        let messages = dropped.iter().filter_map(Turn::message);
+        let jobs: Vec<_> =
+            messages.clone().flat_map(|message| message.jobs.clone()).filter(is_gone).collect();
+        tokio::task::spawn_local(async move { send::withdraw(&tab, jobs).await });
+        match messages.count() {
+            ..=1 => "That message is left out of the conversation; Up recalls it.".into(),
+            count => format!(
+                "The {count} messages since the last reply are left out of the conversation; Up recalls them."
+            ),
+        }
     }
 
     fn report(&mut self, problem: Problem) {
@@ -327,7 +345,7 @@ impl Talk {
                 let next = if failure.cause == Cause::TooLong {
                     self.take_back()
                 } else {
-                    "Your message is kept: /retry asks again."
+                    "Your message is kept: /retry asks again.".into()
                 };
                 format!("{} {next}", failure.explain(&self.target, &self.context.masker))
             }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kward_proto::agent::Sent;
+use kward_proto::agent::{Agent, Sent};
 use kward_proto::job::State;
 use kward_proto::session::Launch;
 
@@ -48,10 +48,10 @@ impl Job {
         }
     }
 
-    pub fn note_sent(&self, sent: Sent) {
+    pub fn set_sent(&self, to: &Agent, sent: Option<Sent>) {
         let mut sharing = self.info().sharing;
-        sharing.sent.retain(|earlier| !earlier.to.is(&sent.to));
-        sharing.sent.push(sent);
+        sharing.sent.retain(|earlier| !earlier.to.is(to));
+        sharing.sent.extend(sent);
         self.tab.daemon.database.save_sharing(self.id, sharing.clone());
         self.status.borrow_mut().info.sharing = sharing;
         self.changed();

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Context;
-use kward_proto::agent::{Agent, Entry, Mcp, McpCall, Via};
+use kward_proto::agent::{Agent, Entry, Mcp, McpCall, Sent, Via};
 use kward_proto::ids::JobId;
 use kward_proto::job::Origin;
 use kward_proto::request::Reply;
@@ -23,7 +23,7 @@ const MAX_NAME_CHARS: usize = 32;
 const MAX_WAIT_SECONDS: u64 = 3600;
 
 enum Standing {
-    Sent(Rc<Job>, u64),
+    Sent(Rc<Job>, Sent),
     Dismissed,
     Open(&'static str),
 }
@@ -48,7 +48,7 @@ pub async fn handle(
             client.unless_gone(wait(card, seconds, &agent, &origin, daemon)).await??
         }
         McpCall::Read { job, first_line, count } => {
-            let (job, lines) = sent_job(daemon, job, &agent).await?;
+            let (job, lines) = own_job(daemon, job, &agent, &origin).await?;
             reading::read(
                 &job,
                 lines,
@@ -59,13 +59,27 @@ pub async fn handle(
             .to_string()
         }
         McpCall::Search { job, pattern } => {
-            let (job, lines) = sent_job(daemon, job, &agent).await?;
+            let (job, lines) = own_job(daemon, job, &agent, &origin).await?;
             reading::search(&job, lines, &pattern, &settings(&job.tab, &origin).masker())
                 .await?
                 .to_string()
         }
     };
     Ok(Reply::Output(text.into()))
+}
+
+/// Two copies of one agent have the same name, and each may be in another project.
+fn works_in(origin: &Origin, tab: &Tab) -> bool {
+    origin.cwd.starts_with(&tab.workspace)
+}
+
+async fn own_job(
+    daemon: &Daemon,
+    id: JobId,
+    agent: &Agent,
+    origin: &Origin,
+) -> anyhow::Result<(Rc<Job>, u64)> {
+    sent_job(daemon, id, agent, |job| works_in(origin, &job.tab)).await
 }
 
 async fn wait(
@@ -75,7 +89,10 @@ async fn wait(
     origin: &Origin,
     daemon: &Daemon,
 ) -> anyhow::Result<String> {
-    let tab = daemon.tab_of_card(card).await.filter(|tab| standing(tab, card, agent).is_some());
+    let tab = daemon
+        .tab_of_card(card)
+        .await
+        .filter(|tab| works_in(origin, tab) && standing(tab, card, agent).is_some());
     let tab =
         tab.with_context(|| format!("you have no card {card}; its tab may have been closed"))?;
     let mut changes = daemon.tabs_changed.subscribe();
@@ -83,8 +100,9 @@ async fn wait(
         changes.wait_for(|()| !matches!(standing(&tab, card, agent), Some(Standing::Open(_))));
     _ = timeout(Duration::from_secs(seconds.min(MAX_WAIT_SECONDS)), settled).await;
     Ok(match standing(&tab, card, agent) {
-        Some(Standing::Sent(job, lines)) => {
-            reading::attachment(&job, Some(lines), &settings(&tab, origin).masker())
+        Some(Standing::Sent(job, sent)) => {
+            tab.agents.fetched.borrow_mut().extend(sent.was_running.then_some((job.id, sent.at)));
+            reading::attachment(&job, Some(&sent), &settings(&tab, origin).masker())
                 .await?
                 .quote
                 .to_string()
@@ -114,7 +132,10 @@ fn standing(tab: &Tab, card: JobId, agent: &Agent) -> Option<Standing> {
         .iter()
         .filter_map(|run| Some((run, run.info().sharing.sent_to(agent)?.clone())));
     Some(match sent.max_by_key(|(_, sent)| sent.at) {
-        Some((run, sent)) => Standing::Sent(run.clone(), sent.lines),
+        Some((run, sent)) if tab.agents.fetched.borrow().get(&run.id) == Some(&sent.at) => {
+            Standing::Open("was sent to you while it ran, and the user has sent nothing since")
+        }
+        Some((run, sent)) => Standing::Sent(run.clone(), sent),
         None if latest.is_running() => Standing::Open("is running"),
         None => Standing::Open("has ended, and the user has not sent its output"),
     })

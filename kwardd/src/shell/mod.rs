@@ -7,7 +7,7 @@ mod live;
 mod login;
 mod pipes;
 mod profile;
-mod rc;
+pub mod rc;
 mod script;
 mod suspended;
 mod task;

@@ -13,6 +13,7 @@ use crate::process::{Exit, Outlet};
 
 /// A signal makes dash drop the input that it has read ahead, so questions are asked again.
 const ASK_AGAIN_AFTER: Duration = Duration::from_millis(50);
+const ASKS_AFTER_SIGNAL: u32 = 6;
 
 /// A shell that answers none of these is hung, which the next command finds out.
 const MAX_QUESTIONS: usize = 40;
@@ -39,15 +40,15 @@ impl Pipes {
     /// Waits for the command that has begun to end. `signalled` fires when a signal may be on its way.
     pub async fn command_end(&mut self, signalled: &Notify) -> Answer {
         self.ask(Script::ask);
+        // On a busy machine, the signal may arrive after the second question too.
+        let mut pauses = 0..0;
         loop {
-            let ask_again = async {
-                signalled.notified().await;
-                sleep(ASK_AGAIN_AFTER).await;
-            };
+            let pause = pauses.next().map(|doublings| ASK_AGAIN_AFTER * (1 << doublings));
             tokio::select! {
                 biased;
                 answer = self.answer() => return answer,
-                () = ask_again => self.commands.send(self.script.ask().as_bytes()),
+                () = signalled.notified() => pauses = 0..ASKS_AFTER_SIGNAL,
+                () = sleep(pause.unwrap_or_default()), if pause.is_some() => self.commands.send(self.script.ask().as_bytes()),
             }
         }
     }

@@ -1,5 +1,6 @@
 //! kwshrc files: `alias`, `export` and `source`. Nothing in them is ever executed.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -11,6 +12,8 @@ use crate::job::environment::Environment;
 const MAX_BYTES: u64 = 1 << 20;
 /// Files that source each other many times over would otherwise take without end.
 const MAX_FILES: usize = 100;
+/// Linux starts no program with a longer variable.
+const MAX_VALUE_BYTES: usize = 128 << 10;
 
 #[derive(Default)]
 pub struct Rc {
@@ -134,27 +137,33 @@ impl Rc {
         file: &Path,
         environment: &mut Environment,
     ) -> Result<(), String> {
-        let value = |word| {
-            unquote(word, &|name| {
-                self.variables
+        let value = |word, subject| {
+            let room = Cell::new(MAX_VALUE_BYTES as isize);
+            let lookup = |name: &str| {
+                let found = self
+                    .variables
                     .get(name)
                     .cloned()
-                    .or_else(|| Some(environment.get(name)?.to_string_lossy().into()))
-            })
+                    .or_else(|| Some(environment.get(name)?.to_string_lossy().into()))?;
+                room.update(|room| room - found.len() as isize);
+                Some(found).filter(|_| room.get() >= 0)
+            };
+            match unquote(word, &lookup) {
+                Some(value) if room.get() >= 0 && value.len() <= MAX_VALUE_BYTES => Ok(value),
+                None if room.get() >= 0 => Err(format!(
+                    "{subject} is skipped, since only a shell could work out its value"
+                )),
+                _ => Err(format!("{subject} is skipped, since its value is longer than 128 kB")),
+            }
         };
-        let needs_running =
-            |name| format!("{name} is skipped, since only a shell could work out its value");
         match (directive, word.split_once('=')) {
             ("source" | ".", _) => {
-                let path = file
-                    .parent()
-                    .unwrap_or(file)
-                    .join(value(word).ok_or_else(|| needs_running("source"))?);
+                let path = file.parent().unwrap_or(file).join(value(word, "source")?);
                 self.read(&path, environment)
                     .map_err(|error| format!("cannot source {}: {error}", path.display()))?;
             }
             ("alias", Some(_)) => {
-                let definition = value(word).ok_or_else(|| needs_running("an alias"))?;
+                let definition = value(word, "an alias")?;
                 let named = definition.split_once('=').filter(|(name, _)| is_alias_name(name));
                 self.aliases.extend(named.map(|(name, text)| (name.into(), text.into())));
             }
@@ -168,7 +177,7 @@ impl Rc {
                 } else {
                     text.replace(":~/", ":${HOME}/")
                 };
-                let text = value(&text).ok_or_else(|| needs_running(name))?;
+                let text = value(&text, name)?;
                 if directive == "export" || environment.get(name).is_some() {
                     self.variables.remove(name);
                     environment.set(name, text);
@@ -184,4 +193,32 @@ impl Rc {
 
 fn is_alias_name(name: &str) -> bool {
     !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || "/$`'\"\\;&|<>()".contains(c))
+}
+
+/// Whatever a file holds, its values stay within the limit, and every alias can be defined.
+#[cfg(any(test, fuzzing))]
+pub fn check_any_rc_file(bytes: &[u8]) {
+    // With the count of files used up, `source` reads nothing.
+    let mut rc = Rc { files: vec![PathBuf::new(); MAX_FILES], ..Rc::default() };
+    let text = String::from_utf8_lossy(bytes);
+    let origin = kward_proto::job::Origin { cwd: "/".into(), env: Vec::new(), umask: 0 };
+    rc.apply(
+        Path::new("/kwshrc"),
+        &text,
+        &mut Environment::new(&origin, &origin.cwd, kward_proto::ids::TabId(1)),
+    );
+    assert!(rc.variables.values().all(|value| value.len() <= MAX_VALUE_BYTES));
+    assert!(rc.aliases.keys().all(|name| is_alias_name(name)));
+    // Warnings read a line with the same lexer.
+    kward_proto::risk::risks(&text);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_that_doubles_on_each_line_stops_growing() {
+        check_any_rc_file(format!("a=x\n{}", "a=$a$a\n".repeat(64)).as_bytes());
+    }
 }

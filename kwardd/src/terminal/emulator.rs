@@ -3,7 +3,7 @@
 
 use alacritty_terminal::index::Line;
 use alacritty_terminal::term::TermMode;
-use alacritty_terminal::vte::ansi::{CharsetIndex, Handler, Hyperlink, LineClearMode};
+use alacritty_terminal::vte::ansi::{CharsetIndex, Handler, LineClearMode};
 use kward_proto::ansi::{Csi, Token, number};
 use kward_proto::screen::{
     Alert, Cursor, InputModes, MouseEncoding, MouseTracking, OuterTerminal, ScreenState, Size,
@@ -303,12 +303,7 @@ impl Emulator {
                 self.extras.title =
                     arguments.chars().filter(|c| !c.is_control()).take(MAX_TITLE_CHARS).collect();
             }
-            8 => {
-                let target = text::link_target(payload).filter(|target| !target.is_empty());
-                let link =
-                    target.map(|target| Hyperlink { id: Some(String::new()), uri: target.into() });
-                self.grid.term.set_hyperlink(link);
-            }
+            8 => self.grid.set_link(text::link_target(payload).unwrap_or_default()),
             code @ (4 | 10..=12) => {
                 let terminator = if raw.ends_with(b"\x07") { "\x07" } else { "\x1b\\" };
                 self.reply(&query::colors(code, arguments, self.outer, terminator));

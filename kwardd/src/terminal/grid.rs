@@ -11,7 +11,7 @@ use alacritty_terminal::index::{Column, Line};
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::term::test::TermSize;
 use alacritty_terminal::term::{Config, Term, TermMode};
-use alacritty_terminal::vte::ansi::{CharsetIndex, Handler, Processor, StandardCharset};
+use alacritty_terminal::vte::ansi::{CharsetIndex, Handler, Hyperlink, Processor, StandardCharset};
 use kward_proto::screen::Size;
 use kward_proto::style::{Color, Style};
 use kward_proto::text::{MAX_MARKS, next_tab_stop};
@@ -20,6 +20,9 @@ use unicode_width::UnicodeWidthChar;
 use super::Effects;
 use super::cells::{self, Purpose, WRITTEN};
 use super::saved::SavedScreen;
+
+/// What the links on one screen may hold. Each cell could have its own, of 2 kB.
+const MAX_LINK_BYTES: usize = 2 << 20;
 
 thread_local! {
     /// It only ever gets whole sequences, so all grids can share it and its 2 MiB buffer.
@@ -42,6 +45,8 @@ pub struct Grid {
     pub effects: Effects,
     replies: Replies,
     pen: Style,
+    /// Of the links that have begun since those on the screen were counted.
+    new_link_bytes: usize,
     /// alacritty keeps these three to itself.
     pub region: Range<i32>,
     pub charset: CharsetIndex,
@@ -65,6 +70,7 @@ impl Grid {
             effects: Effects::default(),
             replies,
             pen: Style::default(),
+            new_link_bytes: 0,
             region: 0..size.rows.into(),
             charset: CharsetIndex::G0,
             default_tab_stops: true,
@@ -102,6 +108,35 @@ impl Grid {
     pub fn set_pen(&mut self, pen: Style) {
         self.pen = pen;
         cells::set_style(&mut self.term.grid_mut().cursor.template, pen);
+    }
+
+    /// An empty target ends the link.
+    pub fn set_link(&mut self, target: &str) {
+        self.new_link_bytes += target.len();
+        if self.new_link_bytes > MAX_LINK_BYTES {
+            self.new_link_bytes = 0;
+            self.limit_links();
+        }
+        self.term.set_hyperlink(
+            (!target.is_empty()).then(|| Hyperlink { id: Some(String::new()), uri: target.into() }),
+        );
+    }
+
+    /// Keeps the lowest links, which are likely the newest.
+    fn limit_links(&mut self) {
+        let (mut bytes, mut last) = (0, None);
+        for row in (0..self.size().rows).rev() {
+            for cell in &mut self.term.grid_mut()[Line(row.into())][..] {
+                let Some(link) = cell.hyperlink() else { continue };
+                if last.replace(link.uri().as_ptr()) != Some(link.uri().as_ptr()) {
+                    bytes += link.uri().len();
+                }
+                if bytes > MAX_LINK_BYTES {
+                    cell.set_hyperlink(None);
+                }
+            }
+        }
+        self.stale.fill(true);
     }
 
     /// Leaves a whole sequence to alacritty.

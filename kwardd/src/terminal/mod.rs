@@ -4,6 +4,8 @@ mod cells;
 mod emulator;
 mod grid;
 mod keyboard;
+#[cfg(any(test, fuzzing))]
+pub mod laws;
 mod plain;
 mod query;
 mod saved;

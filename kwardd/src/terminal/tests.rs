@@ -1,9 +1,9 @@
-use kward_proto::screen::Screen;
 use kward_proto::style::Style;
-use kward_proto::text::{self, LineWriter};
+use kward_proto::text;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::laws::{all_lines, respelt};
 use super::*;
 
 fn fed(cols: u16, rows: u16, output: &str) -> Terminal {
@@ -12,26 +12,17 @@ fn fed(cols: u16, rows: u16, output: &str) -> Terminal {
     terminal
 }
 
-fn all_lines(terminal: &mut Terminal) -> String {
-    let remaining = terminal.remaining_lines();
-    String::from_utf8(terminal.effects().scrolled.clone()).unwrap() + &remaining
-}
-
 fn plain_lines(terminal: &mut Terminal) -> Vec<String> {
     all_lines(terminal).lines().map(text::plain).collect()
 }
 
-/// The lines in one spelling, since the two paths may spell a style differently.
-fn respelt(terminal: &mut Terminal) -> Vec<String> {
-    let respell = |line| {
-        let mut writer = LineWriter::default();
-        for span in text::spans(line) {
-            writer.set(if span.text == "\t" { Style::default() } else { span.style }, span.link);
-            writer.push_str(span.text);
-        }
-        writer.finish()
+fn visible_cells(row: &str) -> Vec<(usize, char, Style)> {
+    let cells =
+        text::spans(row).flat_map(|span| span.text.chars().map(move |each| (each, span.style)));
+    let shows = |(_, each, style): &(usize, char, Style)| {
+        *each != ' ' || style.background != Style::default().background
     };
-    all_lines(terminal).lines().map(respell).collect()
+    cells.enumerate().map(|(at, (each, style))| (at, each, style)).filter(shows).collect()
 }
 
 /// NUL stands for a byte that is not UTF-8.
@@ -68,26 +59,8 @@ proptest! {
     fn the_short_cut_equals_the_grid_at_any_chunking(
         output in output(), size in size(), chunk in 1..600usize, look_every in 1..40usize,
     ) {
-        let (mut quick, mut slow) = (Terminal::new(size), Terminal::new(size));
         let output: Vec<u8> = output.bytes().map(|byte| if byte == 0 { 0xff } else { byte }).collect();
-        slow.advance(&output, false);
-        let mut copy = None;
-        for (index, bytes) in output.chunks(chunk).enumerate() {
-            quick.feed(bytes, OuterTerminal::default());
-            if (index + 1) % look_every == 0 || (index + 1) * chunk >= output.len() {
-                let (state, rows) = quick.screen();
-                if let Some(change) = Screen::change(copy.as_ref(), state, rows) {
-                    Screen::apply(&mut copy, change);
-                }
-            }
-        }
-        if let Some(copy) = copy {
-            let (state, rows) = slow.screen();
-            prop_assert_eq!(&copy.rows, rows);
-            prop_assert_eq!(copy.state.cursor, state.cursor);
-        }
-        prop_assert_eq!(&quick.effects().replies, &slow.effects().replies);
-        prop_assert_eq!(respelt(&mut quick), respelt(&mut slow));
+        laws::check(&output, size, chunk, look_every);
     }
 
     #[test]
@@ -101,7 +74,7 @@ proptest! {
         // A blank that was skipped over comes back as one that was written.
         let seen = |terminal: &mut Terminal| {
             let (state, rows) = terminal.screen();
-            let rows: Vec<_> = rows.iter().map(|row| row.trim_end().to_owned()).collect();
+            let rows: Vec<_> = rows.iter().map(|row| visible_cells(row)).collect();
             (state.cursor, state.modes, state.title, state.alternate, rows, respelt(terminal).concat().replace([' ', '\t'], ""))
         };
         prop_assert_eq!(seen(&mut original), seen(&mut copy));
@@ -192,4 +165,10 @@ fn a_program_can_set_the_clipboard_but_not_read_it() {
     let mut terminal = fed(80, 2, "\x1b]52;c;aGk=\x07\x1b]52;c;?\x07");
     assert_eq!(terminal.effects().alerts, [Alert::Clipboard("aGk=".into())]);
     assert_eq!(terminal.effects().replies, b"");
+}
+
+#[test]
+fn outputs_that_the_fuzzer_found_keep_the_laws() {
+    let found: &[&[u8]] = &[b"\0\0\0\0"];
+    found.iter().for_each(|bytes| laws::check_any_output(bytes));
 }

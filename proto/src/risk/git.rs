@@ -14,10 +14,16 @@ pub fn risk(arguments: &[&str]) -> Option<Risk> {
     let (is_risky, risk) = match *verb {
         "push" => {
             let is_forced = has('f', "--mirror")
-                || rest.iter().any(|word| word.starts_with("--force") || word.starts_with('+'));
+                || has('d', "--delete")
+                || rest
+                    .iter()
+                    .any(|word| word.starts_with("--force") || word.starts_with(['+', ':']));
             (is_forced && !is_dry_run, Risk::ForcePushes)
         }
         "rm" => (!has_long("--cached") && !is_dry_run, Risk::Deletes),
+        "worktree" => {
+            (operands.first() == Some(&&"remove") && has('f', "--force"), Risk::DiscardsChanges)
+        }
         "clean" => (!is_dry_run, Risk::DiscardsChanges),
         "reset" => (has_long("--hard"), Risk::DiscardsChanges),
         "restore" => (!has('S', "--staged") || has('W', "--worktree"), Risk::DiscardsChanges),
@@ -27,6 +33,8 @@ pub fn risk(arguments: &[&str]) -> Option<Risk> {
             let makes_branch = has('b', "--orphan") || has('B', "--track");
             let names_files = rest.iter().rev().skip(1).any(|word| *word == "--")
                 || operands.len() > 1
+                || has_long("--ours")
+                || has_long("--theirs")
                 || operands.iter().any(|word| is_path(word));
             (has('f', "--force") || (names_files && !makes_branch), Risk::DiscardsChanges)
         }
@@ -38,10 +46,16 @@ pub fn risk(arguments: &[&str]) -> Option<Risk> {
 /// A branch or a tag seldom starts with a dot or ends like a file's name.
 fn is_path(word: &str) -> bool {
     let is_extension = |end: &str| {
-        (2..=4).contains(&end.len()) && end.bytes().all(|byte| byte.is_ascii_lowercase())
+        (1..=4).contains(&end.len())
+            && end != "x"
+            && end.bytes().all(|byte| byte.is_ascii_lowercase())
     };
+    let is_branch = ["feature/", "feat/", "fix/", "release/", "origin/"]
+        .iter()
+        .any(|start| word.starts_with(start));
     word.starts_with('.')
+        || (word.ends_with("file") && word.starts_with(char::is_uppercase))
         || word.ends_with('/')
         || word.contains('*')
-        || word.rsplit_once('.').is_some_and(|(_, end)| is_extension(end))
+        || (!is_branch && word.rsplit_once('.').is_some_and(|(_, end)| is_extension(end)))
 }

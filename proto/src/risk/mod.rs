@@ -37,6 +37,7 @@ impl Risk {
 pub fn risks(line: &str) -> BTreeSet<Risk> {
     let mut finder = Finder::default();
     finder.line(line);
+    finder.found.extend(programs::is_download_expression(line).then_some(Risk::RunsDownload));
     finder.found
 }
 
@@ -53,6 +54,10 @@ struct Finder {
 struct Input {
     is_download: bool,
     text: Option<String>,
+}
+
+fn is_address(word: &str) -> bool {
+    word.starts_with("https://") || word.starts_with("http://")
 }
 
 impl Finder {
@@ -72,7 +77,16 @@ impl Finder {
         let (mut piped, mut any_download) = (Input::default(), false);
         for command in commands {
             let mut input = if command.is_piped { piped } else { Input::default() };
-            command.assignments.iter().for_each(|word| _ = self.substitutions(word));
+            for word in &command.assignments {
+                let name = word
+                    .typed
+                    .split_once('=')
+                    .filter(|_| self.substitutions(word))
+                    .map(|(name, _)| name);
+                self.downloads.extend(
+                    name.into_iter().flat_map(|name| [format!("${name}"), format!("${{{name}}}")]),
+                );
+            }
             for (redirection, word) in &command.redirections {
                 let is_download = self.substitutions(word) || self.was_downloaded(&word.value);
                 input.is_download |= is_download && redirection.starts_with('<');
@@ -86,10 +100,16 @@ impl Finder {
                 }
             }
             input.text = command.heredoc.map(Into::into).or(input.text);
-            let is_download = |word| self.substitutions(word);
+            let is_download = |word: &Word<'_>| {
+                self.substitutions(word)
+                    || (word.value.starts_with('$') && self.was_downloaded(&word.value))
+            };
             let downloaded: Vec<_> = command.words.iter().map(is_download).collect();
             let words: Vec<_> = command.words.iter().map(|word| word.value.as_str()).collect();
-            let is_download = self.call(&words, &downloaded, &input) || input.is_download;
+            let is_echoed =
+                matches!(words.first(), Some(&("echo" | "printf"))) && downloaded.contains(&true);
+            let is_download =
+                self.call(&words, &downloaded, &input) || input.is_download || is_echoed;
             let saved =
                 command.redirections.iter().filter(|(to, _)| is_download && to.starts_with('>'));
             self.downloads.extend(saved.map(|(_, file)| programs::file_name(&file.value).into()));
@@ -109,7 +129,7 @@ impl Finder {
                 || word.typed.ends_with("]]"));
         match word.substitutions.as_slice() {
             [] if is_opaque => self.expanded(word.typed),
-            [] => word.typed.starts_with('(') && programs::names_downloader(word.typed),
+            [] => word.typed.starts_with(['(', '[']) && programs::names_downloader(word.typed),
             inner => self.commands(inner),
         }
     }
@@ -124,7 +144,10 @@ impl Finder {
     fn call(&mut self, words: &[&str], downloaded: &[bool], input: &Input) -> bool {
         let Some(call) = Call::of(words) else { return false };
         self.found.extend(call.risks());
-        if downloaded[0] || (words[0].contains('/') && self.was_downloaded(words[0])) {
+        if downloaded[0]
+            || is_address(words[0])
+            || (words[0].contains('/') && self.was_downloaded(words[0]))
+        {
             self.found.insert(Risk::RunsDownload);
         }
         let mut is_download = call.is_downloader();

@@ -14,25 +14,36 @@ const INTERPRETERS: &str = "python perl ruby node php lua deno bun";
 
 /// Programs that run the command which follows their own arguments: the options that take a
 /// value, and how many other words come first.
-const WRAPPERS: [(&str, &str, usize); 18] = [
+const WRAPPERS: [(&str, &str, usize); 19] = [
     ("sudo", "-u -g -h -p -C -D -R -T -U -r -t --user --group --chdir", 0),
     ("doas pkexec run0 gsudo", "-u -C --user", 0),
     ("env", "-u -C --unset --chdir", 0),
     ("command builtin nohup setsid busybox noglob caffeinate unbuffer", "", 0),
     ("exec", "-a", 0),
     ("time", "-f -o", 0),
+    ("sshpass", "-p -f -d -P", 0),
     ("nice", "-n", 0),
     ("ionice", "-c -n", 0),
     ("stdbuf", "-i -o -e", 0),
     ("timeout", "-s -k --signal --kill-after", 1),
     ("flock", "-w -E", 1),
     ("chroot taskset chrt", "", 1),
-    ("xargs", "-I -n -P -L -d -E -a -s", 0),
+    ("xargs", "-I -n -P -L -d -E -a -s --max-args --max-procs --delimiter --arg-file", 0),
     ("parallel", "-j -n -P", 0),
     ("npx bunx", "-p", 0),
     ("strace", "-o -e -p", 0),
     ("watch", "-n --interval", 0),
     ("ssh", "-b -c -D -E -e -F -i -J -L -l -m -o -p -R -S -W -w", 1),
+];
+
+/// The same, for programs that do so only after a verb of their own.
+const VERB_WRAPPERS: [(&str, &str, &str, usize); 6] = [
+    ("docker podman docker-compose", "exec", "-e -u -w --env --user --workdir", 1),
+    ("kubectl oc", "exec", "-n -c --namespace --container", 1),
+    ("uv poetry pipenv pdm conda", "run", "-n -p --with --python", 0),
+    ("npm pnpm yarn bundle", "exec dlx", "", 0),
+    ("git", "foreach", "", 0),
+    ("deno", "run", "", 0),
 ];
 
 pub struct Call<'a> {
@@ -58,6 +69,17 @@ pub fn names_downloader(expression: &str) -> bool {
     let lower = expression.to_lowercase();
     let mut words = lower.split(|next: char| next.is_whitespace() || "().".contains(next));
     words.any(|word| word == "downloadstring" || is_among(word, DOWNLOADERS))
+}
+
+/// Forms of PowerShell's that no POSIX lexer can take apart.
+pub fn is_download_expression(line: &str) -> bool {
+    line.to_lowercase().split(['\n', ';']).any(|statement| {
+        let statement = statement.trim_start_matches([' ', '&', '.', '(']);
+        ["iex (", "iex(", "invoke-expression (", "[scriptblock]::create"]
+            .iter()
+            .any(|start| statement.starts_with(start))
+            && names_downloader(statement)
+    })
 }
 
 fn is_among(word: &str, list: &str) -> bool {
@@ -120,22 +142,31 @@ impl<'a> Call<'a> {
     pub fn risks(&self) -> Option<Risk> {
         let deletes = match self.name.as_str() {
             _ if matches!(self.arguments, ["--help" | "--version"]) => return None,
+            "git" if matches!(self.arguments, [_, "--help" | "-h"]) => return None,
             "git" => return git::risk(self.arguments),
             _ if self.is(ADMINISTRATORS) => return Some(Risk::Administrator),
             "start-process" | "saps" | "start" => {
                 return self.has(|word| word == "runas").then_some(Risk::Administrator);
             }
             "find" => self.has(|word| word == "-delete"),
+            "aws" | "gsutil" => {
+                matches!(self.arguments, ["s3", "rm" | "rb", ..] | ["rm", ..] | ["-m", "rm", ..])
+            }
+            "docker" | "podman" | "docker-compose" => {
+                (self.has(|word| word == "down") && self.has(|word| is_among(word, "-v --volumes")))
+                    || matches!(self.arguments, ["volume", "rm" | "prune", ..])
+            }
             "dd" => self.has(|word| {
                 word.strip_prefix("of=")
                     .is_some_and(|file| !is_among(file, "/dev/null /dev/stdout"))
             }),
             "rsync" => {
-                self.has(|word| word.starts_with("--del") || word == "--remove-source-files")
-                    && !self
-                        .arguments
-                        .iter()
-                        .any(|word| *word == "--dry-run" || has_letter(word, 'n'))
+                self.has(|word| {
+                    word.starts_with("--delete") || is_among(word, "--del --remove-source-files")
+                }) && !self
+                    .arguments
+                    .iter()
+                    .any(|word| *word == "--dry-run" || has_letter(word, 'n'))
             }
             _ => self.is(DELETERS) && !self.has(|word| word == "-whatif"),
         };
@@ -147,6 +178,7 @@ impl<'a> Call<'a> {
         let is_target = |(at, word): &(usize, &&str)| {
             let before = at.checked_sub(1).map_or("", |before| self.arguments[before]);
             word.contains("://")
+                || (self.name == "wget" && word.contains('/'))
                 || (before.ends_with(['o', 'O']) && before.starts_with('-'))
                 || is_among(&before.to_lowercase(), "--output --output-document -outfile")
         };
@@ -154,7 +186,17 @@ impl<'a> Call<'a> {
         match self.name.as_str() {
             "tee" if reads_download => self.arguments.iter().map(|file| file_name(file)).collect(),
             _ if self.is_downloader() => {
-                all.filter(is_target).map(|(_, file)| file_name(file)).collect()
+                let joined = self.arguments.iter().filter_map(|word| {
+                    word.strip_prefix("-o")
+                        .or(word.strip_prefix("-O"))
+                        .or(word.strip_prefix("--output="))
+                });
+                all.filter(is_target)
+                    .map(|(_, file)| *file)
+                    .chain(joined)
+                    .map(file_name)
+                    .filter(|name| !is_among(name, "-") && !name.is_empty())
+                    .collect()
             }
             _ => Vec::new(),
         }
@@ -169,6 +211,9 @@ impl<'a> Call<'a> {
             "find" | "fd" => self.executed_by_find(),
             "eval" | "iex" | "invoke-expression" if end > 0 => vec![shell_text(0..end)],
             "iex" | "invoke-expression" => vec![Code::Input { is_shell: true }],
+            // What is left of `time -p`, once the lexer has taken its keyword.
+            "-p" => vec![Code::Words(0..end)],
+            "trap" if end > 1 => vec![shell_text(0..1)],
             "source" | "." if end > 0 => vec![self.script(0, true)],
             "foreach-object" | "%" => {
                 find(&|word| word == "{").map(|at| Code::Words(at + 1..end)).into_iter().collect()
@@ -195,12 +240,16 @@ impl<'a> Call<'a> {
             _ if self.is(SHELLS) => {
                 let at = first_operand(arguments, "-o -O --rcfile");
                 let has = |letter| arguments[..at].iter().any(|option| has_letter(option, letter));
+                if has('n') {
+                    return vec![];
+                }
                 vec![match () {
                     () if has('c') => shell_text(at..end.min(at + 1)),
                     () if has('s') => Code::Input { is_shell: true },
                     () => self.script(at, true),
                 }]
             }
+            _ if let Some(code) = self.wrapped_after_verb() => vec![code],
             _ if self.is(INTERPRETERS) => {
                 let at = first_operand(arguments, "");
                 let has = |letters: &str| {
@@ -209,7 +258,14 @@ impl<'a> Call<'a> {
                         .any(|option| letters.chars().any(|letter| has_letter(option, letter)))
                 };
                 match () {
-                    () if has("m") => vec![],
+                    () if has("m")
+                        || arguments[..at].iter().any(|option| option.starts_with("-m")) =>
+                    {
+                        vec![]
+                    }
+                    () if self.name == "php" && arguments[..at].ends_with(&["--"]) => {
+                        vec![Code::Input { is_shell: false }]
+                    }
                     () if has("cepr") => {
                         vec![Code::Text { words: at..end.min(at + 1), is_shell: false }]
                     }
@@ -229,20 +285,39 @@ impl<'a> Call<'a> {
 
     fn wrapped(&self) -> Option<Code> {
         let (_, take_values, operands) = WRAPPERS.iter().find(|(names, ..)| self.is(names))?;
+        Some(self.command_after(0, take_values, *operands))
+    }
+
+    fn wrapped_after_verb(&self) -> Option<Code> {
+        let (_, verbs, take_values, operands) =
+            VERB_WRAPPERS.iter().find(|(names, ..)| self.is(names))?;
+        let verb = self.arguments.iter().take(5).position(|word| is_among(word, verbs))?;
+        Some(self.command_after(verb + 1, take_values, *operands))
+    }
+
+    fn command_after(&self, from: usize, take_values: &str, operands: usize) -> Code {
         let end = self.arguments.len();
-        let start = end.min(first_operand(self.arguments, take_values) + operands);
+        let past_options = |from: usize| from + first_operand(&self.arguments[from..], take_values);
+        // Options may follow the host too.
+        let start = past_options(end.min(past_options(from) + operands));
         let is_setting = |word: &&&str| {
             word.split_once('=').is_some_and(|(name, _)| crate::syntax::is_name(name))
         };
         let start = start + self.arguments[start..].iter().take_while(is_setting).count();
-        Some(match self.name.as_str() {
+        match self.name.as_str() {
             // `sudo -s` and a bare `ssh host` start a shell.
             "sudo" | "ssh" if start == end => Code::Input { is_shell: true },
-            "ssh" | "watch" | "parallel" if start + 1 == end => {
+            // These join their words into one line for a shell.
+            "ssh" | "watch" | "parallel" | "git"
+                if self
+                    .arguments
+                    .get(start)
+                    .is_some_and(|first| start + 1 == end || first.contains(' ')) =>
+            {
                 Code::Text { words: start..end, is_shell: true }
             }
             _ => Code::Words(start..end),
-        })
+        }
     }
 
     fn executed_by_find(&self) -> Vec<Code> {

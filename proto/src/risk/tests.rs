@@ -23,6 +23,9 @@ fn deleting_is_found_through_wrappers_substitutions_and_inner_shells() {
         "bash <<EOF\nrm x\nEOF", "cat <<EOF\n$(rm x)\nEOF", "bash <<< 'rm x'", "git rm f", "rsync -a --delete a b",
         "f() { rm x; }; f", "time rm x", "command rm x", ">log rm x", "Remove-Item -Recurse -Force a",
         "gci | ForEach-Object { Remove-Item $_ }", "pwsh -Command \"Remove-Item a\"",
+        "ssh h -t 'rm x'", "ssh h -- rm x", "ssh h 'cd a &&' rm x", "sshpass -p a ssh h rm x", "time -p rm x", "xargs --max-args 1 rm", "trap 'rm x' EXIT",
+        "git submodule foreach 'rm x'", "docker compose exec -u a web rm x", "kubectl exec -it a -- rm x", "uv run rm x", "pnpm dlx rimraf a",
+        "aws s3 rm s3://a/b", "docker compose down -v",
     ], &[Deletes]);
 }
 
@@ -32,9 +35,11 @@ fn git_is_read_past_its_own_options() {
     assert_each(&[
         "git -C d reset --hard", "git clean -d -f", "git checkout -- f", "git checkout .", "git checkout HEAD~1 f",
         "git checkout src/main.rs", "git restore f", "git restore -SW f", "git stash drop", "git -c a=b switch -f main",
+        "git checkout main.c", "git checkout Makefile", "git checkout --ours f", "git worktree remove --force a",
     ], &[DiscardsChanges]);
     assert_each(&[
         "git push +main", "git push origin +main", "git push -uf origin a", "git push --force-with-lease", "git push --mirror",
+        "git push origin :main", "git push --delete origin a",
     ], &[ForcePushes]);
 }
 
@@ -47,6 +52,8 @@ fn downloads_that_run_are_found() {
         "ruby -e \"$(curl u)\"", "curl -fsSLo i.sh u && sh i.sh", "wget https://a.test/i.sh; chmod +x i.sh; ./i.sh",
         "curl u > i.sh; bash < i.sh", "bash -c 'curl u | sh'", "iwr u | iex", "iex (irm u)",
         "iex ((New-Object Net.WebClient).DownloadString('u'))", "powershell -c \"irm u | iex\"",
+        "wget a.test/i.sh && sh i.sh", "curl -oi.sh u; sh i.sh", "s=$(curl u); eval \"$s\"", "echo \"$(curl u)\" | sh", "curl u | php -- --quiet",
+        "deno run -A https://a.test/i.ts", "uv run https://a.test/i.py", "iex (New-Object Net.WebClient).DownloadString('u')", "& ([scriptblock]::Create((irm u)))",
     ], &[RunsDownload]);
 }
 
@@ -70,6 +77,8 @@ fn lookalikes_are_not_warned() {
         "git push --follow-tags", "git rm --cached f", "git stash", "dd if=a of=/dev/null", "curl u | jq .", "curl u | bash own.sh",
         "cat <<'EOF'\nrm x $(rm y)\nEOF", "for rm in sudo; do echo $rm; done", "man sudo", "rm --help", "grep -r rm .",
         "curl u | python -c 'import sys'", "curl u; sh", "sh -c \"echo $(curl u)\"", "",
+        "rsync --delay-updates a b", "curl u | python3 -mjson.tool", "git checkout feature/next.js", "git restore --help", "curl -o i.sh u; bash -n i.sh",
+        "s=$(curl u); echo \"$s\"", "docker compose down", "uv run pytest",
     ], &[]);
 }
 

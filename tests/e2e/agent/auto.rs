@@ -152,3 +152,17 @@ fn a_failed_forward_is_tried_again_and_logged_and_an_approval_holds_one_back() {
     });
     assert!(!chat.all_sent().contains("second0") && !chat.daemon_log().contains("first"));
 }
+
+#[test]
+fn a_later_reply_neither_repeats_nor_overtakes_the_steps_of_an_earlier_one() {
+    let chat = Chat::with(json!({"auto": {"run": true, "forward_results": true}}));
+    let steps = ["echo first", "read -r _ < gate", "rm -f file"];
+    chat.provider.says(&blocks(&steps));
+    chat.provider.says(&format!("{}Next.", blocks(&[steps[1], steps[2], "echo later"])));
+    chat.provider.says("Noted.");
+    chat.terminal.submit("go");
+    chat.terminal.wait_for("echo later\n   Auto-run starts");
+    chat.kward.open_gate();
+    chat.terminal.wait_for("Noted.");
+    assert_eq!(commands(&chat), steps[..2]);
+}

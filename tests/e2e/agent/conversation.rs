@@ -151,3 +151,38 @@ fn a_reply_cannot_reach_the_terminal_as_controls_and_can_be_copied() {
     chat.terminal.submit("/copy reply");
     chat.terminal.wait_for_clipboard(reply);
 }
+
+#[test]
+fn a_message_that_begins_with_y_allows_nothing() {
+    let chat = Chat::with(json!({}));
+    chat.kward.write("project/notes.txt", "FILE-MARK");
+    chat.provider.calls("read_file", json!({"path": "notes.txt"}));
+    chat.terminal.submit("go");
+    chat.terminal.wait_for("y allows");
+    chat.terminal.send("y");
+    chat.terminal.send("ou should not");
+    chat.terminal.wait_for("you should not");
+    chat.provider.says("Fine.");
+    chat.terminal.send("\x15n\r");
+    chat.settled("Fine.");
+    assert!(!chat.all_sent().contains("FILE-MARK"));
+}
+
+#[test]
+fn a_new_conversation_cannot_read_what_the_old_one_was_sent() {
+    let chat = Chat::with(json!({"auto": {"forward_own": true}}));
+    chat.provider.says("Seen.");
+    chat.terminal.submit("/sh echo early$?");
+    chat.settled("Seen.");
+    chat.terminal.submit("/sh read -r _ < gate; echo late$?");
+    chat.terminal.submit("/new");
+    assert!(!chat.terminal.wait_for("A new conversation").contains("Sent to"));
+    chat.kward.open_gate();
+    chat.terminal.wait_for("late0");
+    chat.provider.calls("read_log", json!({"job": 1}));
+    chat.ask("look", "Nothing.");
+    let sent = chat.request(2).text();
+    assert!(
+        sent.contains("has not sent you") && !sent.contains("early0") && !sent.contains("late0")
+    );
+}

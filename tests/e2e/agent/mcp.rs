@@ -38,7 +38,8 @@ fn a_client_hands_over_a_command_and_gets_only_what_is_sent() {
     terminal.wait_for("\nCode:");
     assert!(wait(&mut coder).contains("is running"));
     terminal.submit("42");
-    assert!(terminal.wait_for("Done").contains("Coder can't see this"));
+    kward.ok(&["wait", "4"]);
+    terminal.wait_for("Coder can't see this");
     assert!(wait(&mut coder).contains("has not sent its output"));
     assert!((1..6).all(|job| {
         coder.call("read_log", json!({"job": job})).unwrap_err().contains("has not sent you")
@@ -132,4 +133,35 @@ fn its_commands_run_by_themselves_only_with_their_own_switch_and_a_users_environ
             .contains(&format!("[] {}/sub\n", kward.project.display()))
     );
     assert_eq!(kward.json(&["jobs", "--all"]).as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn output_sent_midway_comes_once_and_only_to_that_project() {
+    let kward = Sandbox::new();
+    let (terminal, mut coder) = (kward.attach(), client(&kward, "Coder"));
+    coder
+        .call(
+            "suggest_command",
+            json!({"command": "echo part$?; read -r _ < gate; exit 3", "title": "Go"}),
+        )
+        .unwrap();
+    terminal.wait_for("Suggested by Coder");
+    terminal.send(format!("{SELECT}r"));
+    terminal.wait_for("part0");
+    terminal.send("\x1bz");
+    terminal.click("Send to Coder");
+    terminal.wait_for("Sent to Coder");
+    kward.open_gate();
+    kward.kward(&["wait", "2"]);
+    let mut wait =
+        || coder.call("wait_for_result", json!({"card": 1, "timeout_seconds": 0})).unwrap();
+    let first = wait();
+    assert!(
+        first.contains("still running") && first.contains("part0") && !first.contains("(exit 3"),
+        "{first}"
+    );
+    assert!(wait().contains("has sent nothing since"));
+    let mut elsewhere = kward.command(&["mcp"]);
+    elsewhere.current_dir(&kward.home);
+    assert!(McpClient::start(elsewhere, "Coder").call("read_log", json!({"job": 2})).is_err());
 }

@@ -1,3 +1,5 @@
+use serde_json::json;
+
 use alacritty_terminal::vte::ansi::{Color, NamedColor};
 
 use super::{DOWN, SELECT, UP, block};
@@ -133,4 +135,17 @@ fn it_all_fits_forty_columns() {
     }
     chat.terminal.resize(100, 50);
     chat.terminal.wait_for("Nothing runs until you press Run, and nothing is sent");
+}
+
+#[test]
+fn the_run_window_runs_nothing_that_it_does_not_show() {
+    let chat = Chat::with(json!({}));
+    chat.ask("go", &format!("```sh\n{}echo last$?\n```\nThere.", "true\n".repeat(12)));
+    chat.terminal.send("\x0f");
+    chat.terminal.wait_for("more rows");
+    chat.terminal.send("\r");
+    chat.terminal.wait_for("too long to show here");
+    assert_eq!(chat.kward.json(&["jobs", "--all"]), json!([]));
+    chat.terminal.send("\r");
+    chat.terminal.wait_for("last0");
 }

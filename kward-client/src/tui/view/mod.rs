@@ -12,7 +12,7 @@ mod needs;
 mod pager;
 mod panels;
 mod rule;
-mod run_window;
+pub mod run_window;
 mod tab_bar;
 mod transcript;
 

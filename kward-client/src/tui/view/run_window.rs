@@ -37,6 +37,15 @@ pub fn hit(state: &State, row: usize, col: usize) -> Option<Hit> {
     }
 }
 
+pub fn shows_whole(state: &State, stop: Stop) -> bool {
+    let Stop::Offer(index) = stop else { return true };
+    let Some(offer) = state.agent.offers.get(index) else { return false };
+    let rows = command_rows(offer, usize::from(state.size.cols) - 2 * EDGE - 2).len();
+    let count = |lines: Lines| lines.iter().filter(|(each, _)| *each == Some(stop)).count();
+    rows <= if state.run_window.focus == stop { MAX_COMMAND_ROWS } else { 1 }
+        && count(in_view(state)) == count(lines(state))
+}
+
 /// In a short window, the part around the focus.
 fn in_view(state: &State) -> Lines {
     let (mut lines, height) =
@@ -84,16 +93,21 @@ fn lines(state: &State) -> Lines {
     lines
 }
 
+fn command_rows(offer: &Offer, cols: usize) -> Vec<String> {
+    let room = cols - text::width(PENCIL) - 1;
+    offer
+        .command
+        .split('\n')
+        .flat_map(|line| text::wrap(&printable(line), room))
+        .map(|row| row.text)
+        .collect()
+}
+
 /// Only the one with the focus is shown in full.
 fn offer_rows(offer: &Offer, has_focus: bool, cols: usize) -> Vec<Vec<Span<'static>>> {
     let room = cols - text::width(PENCIL) - 1;
     let mut command = match has_focus {
-        true => offer
-            .command
-            .split('\n')
-            .flat_map(|line| text::wrap(&printable(line), room))
-            .map(|row| row.text)
-            .collect(),
+        true => command_rows(offer, cols),
         false => vec![shorten(&offer.command, room)],
     };
     if command.len() > MAX_COMMAND_ROWS {

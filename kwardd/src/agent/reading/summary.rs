@@ -5,10 +5,11 @@ use std::fmt::Write;
 use std::ops::{ControlFlow, Range};
 use std::sync::LazyLock;
 
+use kward_proto::agent::Sent;
 use kward_proto::job::{JobInfo, State};
 use kward_proto::label;
 use kward_proto::text::printable;
-use regex::Regex;
+use regex::{Match, Regex};
 
 use super::{Visitor, each_match, scan, shown};
 use crate::agent::history::{Quote, fenced};
@@ -27,17 +28,19 @@ const RECEIPT_CHARS: usize = 40;
 
 /// Any line that looks like an error has one of these, and they are quick to find.
 static HINT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        "(?i-u:err|fail|fatal|panic|exception|traceback|fault|denied|not found|not ok|no such|cannot|undefined ref|abort|timed out|refused)|✗|✖|✘",
-    )
+    pattern(concat!(
+        "(?i-u:err|fail|fatal|panic|exception|traceback|fault|denied|not found|not ok|no such|cannot|undefined ref|abort|timed out|refused)",
+        "|CRITICAL|Killed|nable to|E   |✗|✖|✘",
+    ))
 });
 /// The first two forms, which say that there were none, take their words from the rest.
 static ERROR: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"(?i-u:\b(?:0|no|zero|without) +(?:[a-z]+ )?(?:error|fail|exception|panic)[a-z]*|\b(?:error|fail)[a-z()]* *[:=] *0\b",
-        r"|\b(?:errors?|err|fail(?:s|ed|ing|ures?)?|fatal|panic(?:ked)?|exception|traceback|segmentation fault|segfault|denied",
-        r"|not found|not ok|no such file|cannot|undefined reference|abort(?:ed|ing)|timed out|refused)\b)",
-        r"|(?-u:[a-z](?:Error|Exception)\b)|✗|✖|✘"
+        r"(?:(?i-u:(?:(?:^|[ (\[])0|\b(?:no|zero|without)) +(?:[a-z]+ )?(?:error|fail|exception|panic)[a-z]*",
+        r"|\b(?:error|fail)[a-z()]* *[:=] *0(?:[,;)]|\.? *$| +[a-z]+[:=])))",
+        r"|(?i-u:\b(?:errors?|err|fail(?:s|ed|ing|ures?)?|fatal|panic(?:ked)?|exception|traceback|segmentation fault|segfault|denied",
+        r"|not found|not ok|no such file|cannot|undefined reference|abort(?:ed|ing)|timed out|refused|unable to)\b)",
+        r"|(?-u:[a-z](?:Error|Exception)\b|\b(?:CRITICAL|Killed)\b)|^E   |✗|✖|✘"
     ))
 });
 
@@ -59,14 +62,18 @@ struct Picker {
     seen_errors: HashSet<String>,
 }
 
-/// `limit` is for output that was sent earlier, when there may have been less of it.
+/// With `as_sent`, it is the job as it was when it was sent.
 pub async fn attachment(
     job: &Job,
-    limit: Option<u64>,
+    as_sent: Option<&Sent>,
     masker: &Masker,
 ) -> anyhow::Result<Attachment> {
-    let info = job.info();
-    let total = limit.unwrap_or_else(|| job.output.borrow_mut().public_line_count(false));
+    let mut info = job.info();
+    if as_sent.is_some_and(|sent| sent.was_running) {
+        info.state = State::Running;
+    }
+    let total =
+        as_sent.map_or_else(|| job.output.borrow_mut().public_line_count(false), |sent| sent.lines);
     let middle = FIRST_LINES..total.saturating_sub(LAST_LINES).max(FIRST_LINES);
     let (lines, errors, seen_errors) = Default::default();
     let picker = Picker { middle, may_be_whole: total <= WHOLE_LINES, lines, errors, seen_errors };
@@ -87,7 +94,7 @@ pub async fn attachment(
             };
             (
                 extent,
-                "All of its output:".into(),
+                if info.is_running() { "Its output so far:" } else { "All of its output:" }.into(),
                 Some(picker.lines.into_values().collect::<Vec<_>>().join("\n")),
             )
         }
@@ -141,13 +148,19 @@ pub fn outcome(job: &JobInfo) -> String {
 }
 
 fn looks_like_error(line: &str) -> bool {
-    let says_none = |found: &str| {
-        let first = found.split(' ').next().unwrap_or(found);
-        found.contains('0')
+    let says_none = |found: Match<'_>| {
+        let (text, before) = (found.as_str(), &line[..found.start()]);
+        let first = text.split(' ').next().unwrap_or(text);
+        // In `worker 0 panicked` and `node 0 ERROR`, the zero is a name.
+        let is_name = text.starts_with(" 0")
+            && before.ends_with(char::is_alphabetic)
+            && (text.ends_with("ed") || text.ends_with("ERROR"))
+            && !before.ends_with("ed");
+        (text.contains('0') && !is_name)
             || (["no", "zero", "without"].iter().any(|word| word.eq_ignore_ascii_case(first))
-                && !found.ends_with("file"))
+                && !text.ends_with("file"))
     };
-    ERROR.find_iter(line).any(|found| !says_none(found.as_str()))
+    !ERROR.find_iter(line).all(says_none)
 }
 
 impl Visitor for Picker {
@@ -227,6 +240,15 @@ mod tests {
             "thread 'a' panicked at",
             "cat: a: No such file or directory",
             "errors: 05",
+            "postgres-0 ERROR",
+            "building 1.2.0 failed",
+            "worker 0 panicked",
+            "Error: 0 is not a port",
+            "ERROR: 0:12: syntax",
+            "CRITICAL disk",
+            "Killed",
+            "Unable to lock",
+            "E   assert 1 == 2",
         ];
         let others = [
             "0 errors",
@@ -238,6 +260,9 @@ mod tests {
             "No errors found",
             "0 tests failed",
             "default",
+            "found 0 errors",
+            "3 passed 0 failed",
+            "failed=0 skipped=1",
         ];
         assert_eq!(errors.into_iter().chain(others).filter(is_picked).collect::<Vec<_>>(), errors);
     }

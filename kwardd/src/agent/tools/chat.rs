@@ -43,12 +43,18 @@ pub const TOOLS: &[Tool] = &[
 ];
 
 /// A job, and how many of its lines the agent may read. An unsent job looks like no job at all.
-pub async fn sent_job(daemon: &Daemon, id: JobId, agent: &Agent) -> anyhow::Result<(Rc<Job>, u64)> {
+pub async fn sent_job(
+    daemon: &Daemon,
+    id: JobId,
+    agent: &Agent,
+    may_reach: impl Fn(&Job) -> bool,
+) -> anyhow::Result<(Rc<Job>, u64)> {
     let with_lines = |job: Rc<Job>| job.info().sharing.sent_to(agent).map(|sent| (job, sent.lines));
     daemon
         .any_job(id)
         .await
         .ok()
+        .filter(|job| may_reach(job))
         .and_then(with_lines)
         .with_context(|| format!("the user has not sent you a job {id}"))
 }
@@ -59,7 +65,7 @@ pub(super) async fn read_log(
     first_line: Option<u64>,
     count: Option<u64>,
 ) -> anyhow::Result<Quote> {
-    let (job, lines) = sent_job(context.tab.daemon, id, &context.tab.agent()).await?;
+    let (job, lines) = sent_job(context.tab.daemon, id, &context.tab.agent(), |_| true).await?;
     context.show(Entry::Remark(format!(
         "{} read job {id} from line {}",
         context.name,
@@ -73,7 +79,7 @@ pub(super) async fn search_log(
     id: JobId,
     pattern: &str,
 ) -> anyhow::Result<Quote> {
-    let (job, lines) = sent_job(context.tab.daemon, id, &context.tab.agent()).await?;
+    let (job, lines) = sent_job(context.tab.daemon, id, &context.tab.agent(), |_| true).await?;
     context.show(Entry::Remark(format!("{} searched job {id} for {pattern:.80}", context.name)));
     reading::search(&job, lines, pattern, &context.masker).await
 }

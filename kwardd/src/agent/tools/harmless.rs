@@ -3,6 +3,22 @@
 
 use kward_proto::syntax::{Role, SimpleCommand, is_name, parse, simple_commands};
 
+/// Setting one of these decides what later commands run. A name that ends in `_` stands for all that begin so.
+const POWERFUL: [&str; 12] = [
+    "PATH",
+    "LD_",
+    "DYLD_",
+    "PS0",
+    "PS1",
+    "PS4",
+    "PROMPT_COMMAND",
+    "ENV",
+    "BASH_ENV",
+    "IFS",
+    "path",
+    "__kward_",
+];
+
 pub fn is_harmless(line: &str, request: &str) -> bool {
     // With these out, quoted or not, no shell expands anything but `~`.
     let is_literal = !line.contains(|character| "$`\\\n(){}[]<>*?!^#".contains(character));
@@ -14,7 +30,10 @@ pub fn is_harmless(line: &str, request: &str) -> bool {
         });
     let is_named = |word: &str| {
         let name = word.split('=').next().unwrap_or(word);
+        let is_powerful =
+            |known: &&str| name == *known || (known.ends_with('_') && name.starts_with(known));
         is_name(name)
+            && !POWERFUL.iter().any(is_powerful)
             && request
                 .split(|next: char| !next.is_alphanumeric() && next != '_')
                 .any(|typed| typed == name)
@@ -46,7 +65,7 @@ mod tests {
             "export RAILS=a", "RAILS_ENV=a ls", "RAILS_ENV=a PATH=b", "export RAILS_ENV=a PATH=b", "export RAILS_ENV=$TOKEN", "unset -f ls",
             "PATH=x cd a", "cdx", "./cd", "cd 'a", "while pwd; do pwd; done", "export RAILS_ENV+=a",
         ];
-        let allowed = harmless.into_iter().chain(others).filter(|line| is_harmless(line, "set RAILS_ENV, and show the path"));
+        let allowed = harmless.into_iter().chain(others).filter(|line| is_harmless(line, "set RAILS_ENV, and show PATH"));
         assert_eq!(allowed.collect::<Vec<_>>(), harmless);
     }
 }
