@@ -1,15 +1,17 @@
-//! The six kinds of output, made from a fixed seed.
+//! Six kinds of output, made from a fixed seed, and any recordings that the user has.
 
 use std::fmt::Write;
+use std::fs;
+use std::path::Path;
 
-pub const SIZE: usize = 16_000_000;
+const SIZE: usize = 16_000_000;
 
-pub struct Flood {
-    pub name: &'static str,
+struct Flood {
+    name: &'static str,
     piece: fn(&mut Random, usize, &mut String),
 }
 
-pub const FLOODS: [Flood; 6] = [
+const FLOODS: [Flood; 6] = [
     Flood { name: "80-column log", piece: log_line },
     Flood { name: "short lines", piece: |_, index, out| _ = writeln!(out, "{index}") },
     Flood { name: "a colour per word", piece: colored_line },
@@ -18,8 +20,30 @@ pub const FLOODS: [Flood; 6] = [
     Flood { name: "cursor-addressed redraws", piece: redraw },
 ];
 
+/// Writes files named 0, 1 and so on, and returns what each holds.
+pub fn write(folder: &Path) -> Vec<String> {
+    let made = FLOODS.iter().map(|flood| (flood.name.into(), flood.text().into_bytes()));
+    let recordings = std::env::var_os("KWARD_BENCH_RECORDINGS")
+        .into_iter()
+        .flat_map(|folder| fs::read_dir(folder).unwrap());
+    let mut recordings: Vec<_> = recordings.map(|entry| entry.unwrap().path()).collect();
+    recordings.sort();
+    let recorded = recordings.iter().map(|file| {
+        let bytes = fs::read(file).unwrap();
+        (
+            file.file_name().unwrap().to_string_lossy().into(),
+            bytes.repeat(SIZE.div_ceil(bytes.len())),
+        )
+    });
+    let save = |(index, (name, bytes)): (usize, (String, Vec<u8>))| {
+        fs::write(folder.join(index.to_string()), bytes.repeat(crate::scale())).unwrap();
+        name
+    };
+    made.chain(recorded).enumerate().map(save).collect()
+}
+
 impl Flood {
-    pub fn text(&self) -> String {
+    fn text(&self) -> String {
         let (mut random, mut text) = (Random(0x9e37_79b9_7f4a_7c15), String::new());
         for index in 1.. {
             if text.len() >= SIZE {

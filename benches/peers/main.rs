@@ -26,6 +26,11 @@ use subject::Subject;
 const ROUNDS: usize = 7;
 const PARTS: [&str; 7] = ["output", "keys", "session", "shell", "cards", "agent", "restart"];
 
+/// How many times the usual size the floods and the count of terminals are.
+fn scale() -> usize {
+    std::env::var("KWARD_BENCH_SCALE").map_or(1, |scale| scale.parse().unwrap())
+}
+
 fn main() {
     let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let (parts, names): (Vec<_>, Vec<_>) =
@@ -54,11 +59,9 @@ fn main() {
     }
 
     let files = tempfile::tempdir().unwrap();
-    for (index, flood) in floods::FLOODS.iter().enumerate() {
-        std::fs::write(files.path().join(index.to_string()), flood.text()).unwrap();
-    }
+    let floods = floods::write(files.path());
     if wants("output") {
-        output::measure(&subjects, files.path(), ROUNDS);
+        output::measure(&subjects, files.path(), &floods, ROUNDS.div_ceil(scale()).max(2));
     }
     // The other ways to start a job share all that is measured from here on.
     subjects.retain(|subject| !matches!(subject, Subject::Shell | Subject::Card));

@@ -7,12 +7,10 @@ use std::time::{Duration, Instant};
 use nix::sys::stat::Mode;
 use nix::unistd::mkfifo;
 
-use crate::floods::{FLOODS, SIZE};
 use crate::report::{self, Samples};
 use crate::subject::{Session, Subject};
 use crate::window::{Window, marker};
 
-const MB: f64 = SIZE as f64 / 1e6;
 /// Time for what follows a flood, such as packing and writing, to be done and counted.
 const SETTLE: Duration = Duration::from_millis(30);
 
@@ -26,7 +24,7 @@ struct Run {
     floods: usize,
 }
 
-pub fn measure(subjects: &[Subject], files: &Path, rounds: usize) {
+pub fn measure(subjects: &[Subject], files: &Path, floods: &[String], rounds: usize) {
     let mut runs: Vec<_> = subjects.iter().map(|&subject| Run::start(subject)).collect();
     let mut cpu_rows = Vec::new();
     for is_attached in [true, false] {
@@ -34,29 +32,32 @@ pub fn measure(subjects: &[Subject], files: &Path, rounds: usize) {
             if is_attached { "Attached, MB/s" } else { "Detached, MB/s" },
             subjects.iter().map(|subject| subject.name()),
         );
-        for (index, flood) in FLOODS.iter().enumerate() {
+        for (index, name) in floods.iter().enumerate() {
+            let file = files.join(index.to_string());
+            let megabytes = file.metadata().unwrap().len() as f64 / 1e6;
             let (mut rates, mut cpu): (Samples, Samples) =
                 (vec![Vec::new(); runs.len()], vec![Vec::new(); runs.len()]);
             // Taking turns spreads the machine's slow moments over all subjects.
             for round in 0..rounds * 2 {
                 for (column, run) in runs.iter_mut().enumerate() {
                     // The peers would take most of the time, for figures that are not close.
-                    if round < 3
+                    if round < rounds / 2
                         || !matches!(
                             run.session.subject,
                             Subject::Tmux | Subject::Zellij | Subject::Screen
                         )
                     {
-                        let (time, cpu_time) = run.flood(&files.join(index.to_string()));
-                        rates[column].push(MB / time.as_secs_f64());
+                        let (time, cpu_time) = run.flood(&file);
+                        rates[column].push(megabytes / time.as_secs_f64());
                         cpu[column].extend(
-                            (!cpu_time.is_zero()).then(|| cpu_time.as_secs_f64() * 1000.0 / MB),
+                            (!cpu_time.is_zero())
+                                .then(|| cpu_time.as_secs_f64() * 1000.0 / megabytes),
                         );
                     }
                 }
             }
-            report::row(flood.name, subjects, &rates, 0.5, Subject::Bare);
-            cpu_rows.extend(is_attached.then_some((flood.name, cpu)));
+            report::row(name, subjects, &rates, 0.5, Subject::Bare);
+            cpu_rows.extend(is_attached.then_some((name, cpu)));
         }
         for run in runs.iter_mut().filter(|run| run.session.subject != Subject::Bare) {
             run.window.take().into_iter().for_each(|window| run.session.detach(window));

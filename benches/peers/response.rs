@@ -11,6 +11,7 @@ use crate::window::{KEY_PAUSE, Window, milliseconds};
 pub const ECHO: &str = "stty raw -echo; printf ¶; exec cat";
 /// None of these is part of an escape sequence.
 const KEYS: [char; 4] = ['%', '&', '*', '+'];
+const SLOW_TERMINAL: f64 = 100_000.0;
 const IDLE: Duration = Duration::from_secs(3);
 
 pub fn keys(subjects: &[Subject], log: &Path, rounds: usize) {
@@ -40,10 +41,34 @@ pub fn keys(subjects: &[Subject], log: &Path, rounds: usize) {
     }
     row("Four floods behind, median", &echoes, 0.5);
     row("Four floods behind, 95th percentile", &echoes, 0.95);
+
+    let script = format!(
+        "trap : INT; printf ¶; while read -r _; do sh -c 'while :; do cat {}; done'; printf §; done",
+        log.display()
+    );
+    let interrupts = |subject: &Subject| {
+        let (mut window, _session) = start(*subject, &script, &[]);
+        window.bytes_a_second = Some(SLOW_TERMINAL);
+        let interrupt = |round| {
+            window.send("\r");
+            window.idle(Duration::from_millis(500 + 7 * round as u64));
+            window.time("\x03", '§')
+        };
+        (0..rounds).map(interrupt).collect()
+    };
+    row(
+        "Ctrl+C to prompt in a flood, at 100 kB/s",
+        &subjects.iter().map(interrupts).collect(),
+        0.5,
+    );
 }
 
 pub fn session(subjects: &[Subject], log: &Path, rounds: usize) {
-    report::header("20 terminals of 10,000 lines", subjects.iter().map(|subject| subject.name()));
+    let count = 20 * crate::scale();
+    report::header(
+        &format!("{count} terminals of 10,000 lines"),
+        subjects.iter().map(|subject| subject.name()),
+    );
     let row = |name, samples: &Samples, fraction, reference| {
         report::row(name, subjects, samples, fraction, reference)
     };
@@ -53,7 +78,7 @@ pub fn session(subjects: &[Subject], log: &Path, rounds: usize) {
     for (column, &subject) in
         subjects.iter().enumerate().filter(|(_, subject)| **subject != Subject::Bare)
     {
-        let (mut window, session) = start(subject, &history, &vec![history.clone(); 19]);
+        let (mut window, session) = start(subject, &history, &vec![history.clone(); count - 1]);
         window.idle(IDLE);
         memory[column].push(session.memory() as f64 / 1024.0);
         let before = session.wake_ups();

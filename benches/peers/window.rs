@@ -15,17 +15,19 @@ const DEADLINE: Duration = Duration::from_secs(60);
 const ANSWERS: [(&[u8], &[u8]); 2] = [(b"\x1b[5n", b"\x1b[0n"), (b"\x1b[c", b"\x1b[?62;22c")];
 /// Longer than any marker, so that one split between two reads is still found.
 const OVERLAP: usize = 3;
+const SLOW_READ: usize = 512;
 
 pub struct Window {
     master: File,
     pub child: Child,
     buffer: Vec<u8>,
+    pub bytes_a_second: Option<f64>,
 }
 
 impl Window {
     pub fn open(command: Command) -> Self {
         let (master, child) = pty::spawn(command, 120, 40);
-        Self { master, child, buffer: vec![0; 64 << 10] }
+        Self { master, child, buffer: vec![0; 64 << 10], bytes_a_second: None }
     }
 
     pub fn send(&mut self, keys: &str) {
@@ -60,8 +62,12 @@ impl Window {
     fn read(&mut self, deadline: Instant, needle: &[u8]) -> bool {
         let timeout =
             deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(1));
-        let count = pty::read(&self.master, &mut self.buffer[OVERLAP..], timeout)
+        let end = if self.bytes_a_second.is_some() { SLOW_READ } else { self.buffer.len() };
+        let count = pty::read(&self.master, &mut self.buffer[OVERLAP..end], timeout)
             .expect("the program has ended");
+        if let Some(rate) = self.bytes_a_second {
+            std::thread::sleep(Duration::from_secs_f64(count as f64 / rate));
+        }
         let ending_in_this_read = |needle: &[u8]| {
             memmem::find(&self.buffer[OVERLAP + 1 - needle.len()..OVERLAP + count], needle)
                 .is_some()

@@ -10,6 +10,6 @@ mod outer;
 mod rows;
 mod tui;
 
-pub use cli::main;
+pub use cli::{command, main};
 #[cfg(fuzzing)]
 pub use outer::input::check_any_keys;

@@ -21,7 +21,7 @@ mod worker;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use kward_proto::paths::Paths;
 use tracing::level_filters::LevelFilter;
 #[cfg(fuzzing)]
@@ -38,6 +38,10 @@ struct Arguments {
     worker: bool,
     #[arg(long, hide = true)]
     check: bool,
+}
+
+pub fn command() -> clap::Command {
+    Arguments::command()
 }
 
 pub fn main() -> ExitCode {

@@ -9,6 +9,7 @@ mod capture;
 mod cards;
 mod comparison;
 mod completion;
+mod completions;
 mod composer;
 mod copying;
 mod crash;

@@ -15,6 +15,7 @@ use crate::tui::{self, Seat};
 #[command(after_help = "Examples:\n  kward attach api\n  kward attach --host server")]
 pub struct Arguments {
     /// A tab's number or name
+    #[arg(add = super::completions::tabs())]
     tab: Option<String>,
     /// Watch, without being able to type, start, stop or resize anything
     #[arg(long)]

@@ -12,6 +12,7 @@ use crate::connection::Connection;
 #[command(after_help = "Example:\n  echo y | kward input 7")]
 pub struct Arguments {
     /// The job's id
+    #[arg(add = super::completions::running_jobs())]
     job: JobId,
 }
 

@@ -25,6 +25,7 @@ pub struct Arguments {
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     color: ColorChoice,
     /// The job's id
+    #[arg(add = super::completions::jobs())]
     job: JobId,
     #[command(flatten)]
     place: Where,

@@ -2,6 +2,7 @@
 
 mod attach;
 mod bridge;
+mod completions;
 mod daemon;
 mod doctor;
 mod edit;
@@ -22,7 +23,7 @@ mod wait;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use kward_proto::paths::Paths;
 use kward_proto::session::Target;
 use kward_proto::text::printable;
@@ -60,6 +61,7 @@ enum Verb {
     Edit(edit::Arguments),
     Mcp(mcp::Arguments),
     Doctor(doctor::Arguments),
+    Completions(completions::Arguments),
     Bridge(bridge::Arguments),
     #[command(subcommand)]
     Daemon(daemon::Verb),
@@ -73,7 +75,12 @@ const FAILURE: u8 = 1;
 const BAD_USAGE: u8 = 2;
 const CLOSED_PIPE: u8 = 141;
 
+pub fn command() -> clap::Command {
+    Arguments::command()
+}
+
 pub fn main() -> ExitCode {
+    completions::answer_if_asked();
     let is_run = std::env::args_os().nth(1).is_some_and(|verb| verb == "run");
     let (status, message) = match Arguments::try_parse().map(dispatch) {
         Ok(Ok(status)) => return status.into(),
@@ -117,6 +124,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<u8> {
         Some(Verb::Edit(arguments)) => edit::run(arguments, paths)?,
         Some(Verb::Mcp(arguments)) => mcp::run(arguments, paths)?,
         Some(Verb::Doctor(arguments)) => return doctor::run(arguments, paths),
+        Some(Verb::Completions(arguments)) => completions::run(arguments)?,
         Some(Verb::Bridge(arguments)) => bridge::run(arguments, paths)?,
         Some(Verb::Daemon(verb)) => daemon::run(verb, paths)?,
         Some(Verb::Service(verb)) => service::run(verb, paths)?,

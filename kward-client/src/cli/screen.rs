@@ -9,6 +9,7 @@ use crate::connection::{Connection, unexpected};
 #[command(after_help = "Example:\n  kward screen 7")]
 pub struct Arguments {
     /// The job's id
+    #[arg(add = super::completions::running_jobs())]
     job: JobId,
 }
 

@@ -12,7 +12,7 @@ use crate::connection::resume::Resume;
 #[command(after_help = "Example:\n  kward stop 7")]
 pub struct Arguments {
     /// The jobs' ids
-    #[arg(required = true, value_name = "JOB")]
+    #[arg(required = true, value_name = "JOB", add = super::completions::running_jobs())]
     jobs: Vec<JobId>,
     #[command(flatten)]
     place: Where,

@@ -10,7 +10,7 @@ use crate::connection::unexpected;
 #[command(after_help = "Example:\n  kward wait 7 8")]
 pub struct Arguments {
     /// The jobs' ids
-    #[arg(required = true, value_name = "JOB")]
+    #[arg(required = true, value_name = "JOB", add = super::completions::jobs())]
     jobs: Vec<JobId>,
     #[command(flatten)]
     place: Where,

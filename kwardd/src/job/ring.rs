@@ -16,6 +16,8 @@ const MAX_LINE_CHARS: usize = 4000;
 const MAX_LINE_BYTES: usize = 128 << 10;
 const CUT_MARK: &[u8] = "\x1b[0m\x1b]8;;\x1b\\ … [line cut]".as_bytes();
 const CHUNK: usize = 32 << 10;
+/// Below this, zstd no longer shortens the common letters.
+const FASTEST_PACKING: i32 = 1;
 
 #[derive(Clone)]
 pub struct Ring {
@@ -40,7 +42,7 @@ struct Chunk {
 #[derive(Serialize, Deserialize)]
 pub struct SavedRing {
     max_lines: u64,
-    /// Each with its first line and its size. It is an LZ4 block if it is packed.
+    /// Each with its first line and its size. It is a zstd frame if it is packed.
     chunks: Vec<(u64, usize, Blob, bool)>,
     end: u64,
     unfinished: Unfinished,
@@ -221,15 +223,17 @@ pub fn line_offset(text: &[u8], line: u64) -> usize {
 
 impl Chunk {
     fn pack(&mut self) {
-        if !self.is_packed {
-            self.data = lz4_flex::block::compress(&self.data).as_slice().into();
+        if !self.is_packed
+            && let Ok(packed) = zstd::bulk::compress(&self.data, FASTEST_PACKING)
+        {
+            self.data = packed.as_slice().into();
             self.is_packed = true;
         }
     }
 
     fn unpacked(&self) -> Cow<'_, [u8]> {
         match self.is_packed {
-            true => lz4_flex::block::decompress(&self.data, self.size)
+            true => zstd::bulk::decompress(&self.data, self.size)
                 .expect("the ring packed this itself")
                 .into(),
             false => self.data.as_slice().into(),

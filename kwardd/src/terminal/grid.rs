@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use alacritty_terminal::event::{Event, EventListener};
-use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::grid::{Dimensions, Grid as Cells};
 use alacritty_terminal::index::{Column, Line};
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::term::test::TermSize;
@@ -347,8 +347,34 @@ impl Grid {
         }
         self.hidden_lines = if alternate { self.remaining_lines() } else { String::new() };
         self.hidden = alternate.then(|| SavedScreen::of(self));
+        let size = self.size();
         self.forward(if alternate { b"\x1b[?1049h" } else { b"\x1b[?1049l" });
+        if self.size() != size {
+            self.replace_cells(size);
+        }
         self.record_history();
+    }
+
+    /// alacritty always holds an alternate screen, which most jobs never use.
+    pub fn free_alternate(&mut self) {
+        if !self.has(TermMode::ALT_SCREEN) {
+            let saved_cursor = self.term.grid().saved_cursor.clone();
+            self.term.swap_alt();
+            self.replace_cells(Size { cols: 2, rows: 1 });
+            self.term.grid_mut().cursor = Default::default();
+            self.term.swap_alt();
+            self.term.grid_mut().saved_cursor = saved_cursor;
+        }
+    }
+
+    fn replace_cells(&mut self, size: Size) {
+        let old = std::mem::replace(
+            self.term.grid_mut(),
+            Cells::new(size.rows.into(), size.cols.into(), 0),
+        );
+        let grid = self.term.grid_mut();
+        (grid.cursor, grid.saved_cursor) = (old.cursor, old.saved_cursor);
+        grid.reset_region(..);
     }
 
     pub fn resize(&mut self, size: Size) {

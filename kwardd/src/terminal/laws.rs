@@ -23,6 +23,7 @@ pub fn check(output: &[u8], size: Size, chunk: usize, look_every: usize) {
     for (index, bytes) in output.chunks(chunk).enumerate() {
         quick.feed(bytes, OuterTerminal::default());
         if (index + 1) % look_every == 0 || (index + 1) * chunk >= output.len() {
+            quick.shrink();
             let (state, rows) = quick.screen();
             if let Some(change) = Screen::change(copy.as_ref(), state, rows) {
                 Screen::apply(&mut copy, change);
@@ -40,6 +41,7 @@ pub fn check(output: &[u8], size: Size, chunk: usize, look_every: usize) {
 
     let mut next = Terminal::new(size);
     next.restore(quick.save());
+    next.shrink();
     next.resize(Size { cols: size.rows + 1, rows: size.cols });
     next.feed(output, OuterTerminal::default());
     next.screen().1.iter().for_each(|row| assert_is_text(row));

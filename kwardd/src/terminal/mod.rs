@@ -93,6 +93,7 @@ impl Terminal {
         self.settle();
         self.plain = PlainLines::default();
         self.held.shrink_to_fit();
+        self.emulator.grid.free_alternate();
     }
 
     /// Brings the grid up to date with all that was fed.

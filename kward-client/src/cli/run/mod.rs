@@ -44,7 +44,7 @@ pub struct Arguments {
     #[arg(short, long)]
     detach: bool,
     /// A tab's number or name [default: $KWARD_TAB, or else this folder's tab]
-    #[arg(long)]
+    #[arg(long, add = super::completions::tabs())]
     tab: Option<String>,
     /// The size of the job's terminal
     #[arg(long, value_name = "COLSxROWS")]
@@ -56,7 +56,7 @@ pub struct Arguments {
     #[arg(short = 'c', value_name = "LINE", allow_hyphen_values = true)]
     line: Option<OsString>,
     /// A program and its arguments, exactly as given
-    #[arg(value_name = "PROG", trailing_var_arg = true)]
+    #[arg(value_name = "PROG", trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     argv: Vec<OsString>,
     #[command(flatten)]
     place: Where,
