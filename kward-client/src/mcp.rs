@@ -17,7 +17,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
-use crate::connection::{Connection, unexpected};
+use crate::connection::{Connection, Trouble, unexpected};
 
 /// Within the minute after which some clients give up on a tool.
 const USUAL_WAIT_SECONDS: u64 = 50;
@@ -148,12 +148,21 @@ impl Server {
             (Request::Mcp(Mcp { origin: self.origin.clone(), client, call }), self.paths.clone());
         let answer = async {
             let mut daemon = spawn_blocking(move || Connection::open(&paths)).await??;
-            let socket = UnixStream::from(daemon.as_fd().try_clone_to_owned()?);
-            let reply =
-                context.ct.run_until_cancelled(spawn_blocking(move || daemon.ask(&request))).await;
-            // After a cancellation, this is what frees the thread that waits.
-            _ = socket.shutdown(Shutdown::Both);
-            match reply.ok_or(anyhow::anyhow!("cancelled"))??? {
+            let reply = loop {
+                let (socket, request) =
+                    (UnixStream::from(daemon.as_fd().try_clone_to_owned()?), request.clone());
+                let ask = move || (daemon.send(&request).and_then(|()| daemon.reply()), daemon);
+                let asked = context.ct.run_until_cancelled(spawn_blocking(ask)).await;
+                // After a cancellation, this is what frees the thread that waits.
+                _ = socket.shutdown(Shutdown::Both);
+                match asked.ok_or(anyhow::anyhow!("cancelled"))?? {
+                    (Err(error), lost) if Trouble::is_lost(&error) => {
+                        daemon = spawn_blocking(move || lost.address.reconnect(|_| true)).await??
+                    }
+                    (reply, _) => break reply?,
+                }
+            };
+            match reply {
                 Reply::Output(text) => Ok(String::from_utf8(text)?),
                 _ => Err(unexpected()),
             }

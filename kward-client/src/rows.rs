@@ -50,14 +50,7 @@ pub fn shorten(text: &str, cols: usize) -> String {
 
 /// Breaks plain text between words, and inside those that are longer than a row.
 pub fn paragraph(text: &str, cols: usize) -> Vec<String> {
-    let mut rows = Vec::<String>::new();
-    for word in printable(text).split(' ') {
-        match rows.last_mut().filter(|row| text::width(row) + 1 + text::width(word) <= cols) {
-            Some(row) => row.extend([" ", word]),
-            None => rows.extend(text::wrap(word, cols).into_iter().map(|row| row.text)),
-        }
-    }
-    rows
+    text::wrap_words(&printable(text), cols)
 }
 
 /// Lines in a box of the full width.

@@ -40,6 +40,7 @@ pub enum Kind {
     Output = 7,
     Shell = 8,
     ShellOrigin = 9,
+    LastLines = 10,
 }
 
 type Key = (u8, u64);

@@ -48,7 +48,7 @@ pub async fn take_over(
 ) -> anyhow::Result<&'static Daemon> {
     let Inheritance { processes, mut journal, is_cautious } = inheritance;
     if is_cautious {
-        [Kind::Screen, Kind::Output, Kind::Agents]
+        [Kind::Screen, Kind::LastLines, Kind::Output, Kind::Agents]
             .into_iter()
             .for_each(|kind| journal.drop_all(kind));
     }

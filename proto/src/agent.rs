@@ -6,8 +6,11 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{JobId, TabId};
-use crate::job::Origin;
+use crate::job::{JobInfo, Origin};
 use crate::paths::as_bytes;
+
+/// Auto-run's brake on an agent that answers each result with the next command.
+pub const STARTS_AN_HOUR: usize = 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Agent {
@@ -134,6 +137,22 @@ pub struct AgentState {
     pub switches: Switches,
     /// Auto-run has commands that it has yet to start.
     pub has_queue: bool,
+    /// The entry at which `/new` began this conversation.
+    pub began_at: Option<JobId>,
+}
+
+impl AgentState {
+    /// Whether a switch sends the job's output when it ends.
+    pub fn forwards(&self, job: &JobInfo) -> bool {
+        let is_earlier =
+            job.sharing.mcp_client().is_none() && self.began_at.is_some_and(|first| job.id < first);
+        let is_on = if job.sharing.suggested.is_some() {
+            self.switches.forward_results
+        } else {
+            self.switches.forward_own
+        };
+        is_on && !is_earlier && !job.is_from_cli
+    }
 }
 
 /// For a tab's mark in the tab bar.

@@ -107,6 +107,10 @@ fn positions<const N: usize>(bytes: &[u8; N], test: impl Fn(u8x16) -> u8x16) -> 
     masks.enumerate().fold(0, |all, (index, mask)| all | mask << (index * 16))
 }
 
+pub fn count_lines(text: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', text).count() as u64
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

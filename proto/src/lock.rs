@@ -24,6 +24,10 @@ pub const REBIND: Signal = Signal::SIGUSR1;
 /// Asks the keeper to move to the installed program. It needs no worker, and no protocol.
 pub const RESTART: Signal = Signal::SIGHUP;
 
+/// Stands in a restart's report for a cause, though the new worker serves.
+pub const OLD_WORKER_HUNG: &str =
+    "the old worker did not answer and was killed, so scrollback was lost as in a crash";
+
 /// One write of this size replaces the last report whole.
 const REPORT_BYTES: usize = 1024;
 

@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 
 use nix::unistd::{Uid, User};
 
-/// What `sockaddr_un` holds on macOS, the smaller of the two systems.
-const MAX_SOCKET_PATH: usize = if cfg!(target_os = "linux") { 107 } else { 103 };
+use crate::platform::MAX_SOCKET_PATH;
 
 #[derive(Clone, Debug)]
 pub struct Paths {

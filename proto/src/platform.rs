@@ -9,6 +9,16 @@ use std::path::PathBuf;
 use nix::libc;
 use nix::unistd::{Pid, Uid};
 
+/// What `sockaddr_un` holds.
+pub const MAX_SOCKET_PATH: usize = if cfg!(target_os = "linux") { 107 } else { 103 };
+
+/// Whether a program is blocked in a read of this terminal, which is open without blocking. Linux
+/// turns a second reader away meanwhile, even one that asks for nothing. macOS does not tell.
+pub fn is_being_read(terminal: &File) -> bool {
+    cfg!(target_os = "linux")
+        && nix::unistd::read(terminal, &mut []) == Err(nix::errno::Errno::EAGAIN)
+}
+
 /// Whether the other end of a Unix socket runs as this user.
 pub fn peer_is_same_user(socket: &impl AsFd) -> io::Result<bool> {
     #[cfg(target_os = "linux")]
@@ -85,6 +95,7 @@ pub fn anonymous_memory() -> io::Result<File> {
     {
         let (file, path) = nix::unistd::mkstemp(&std::env::temp_dir().join("kward.XXXXXX"))?;
         std::fs::remove_file(path)?;
+        nix::fcntl::fcntl(&file, nix::fcntl::F_SETFD(nix::fcntl::FdFlag::FD_CLOEXEC))?;
         Ok(file.into())
     }
 }

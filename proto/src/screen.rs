@@ -92,6 +92,22 @@ pub struct InputModes {
     pub modify_other_keys: u8,
 }
 
+impl InputModes {
+    /// Each DEC private mode, and whether it is set.
+    pub fn private_modes(self) -> [(u16, bool); 8] {
+        [
+            (1, self.cursor_keys),
+            (1000, self.mouse == MouseTracking::Clicks),
+            (1002, self.mouse == MouseTracking::Drags),
+            (1003, self.mouse == MouseTracking::Motion),
+            (1004, self.focus),
+            (1005, self.mouse_encoding == MouseEncoding::Utf8),
+            (1006, self.mouse_encoding == MouseEncoding::Sgr),
+            (2004, self.paste),
+        ]
+    }
+}
+
 /// All of a screen but its text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ScreenState {

@@ -11,6 +11,9 @@ use crate::job::{JobInfo, Origin};
 use crate::screen::{Alert, Frame, Lines, OuterTerminal, Size};
 use crate::tab::{Draft, History, Mode, TabInfo};
 
+/// What a logged card's box shows unless the user asks for more.
+pub const BOX_ROWS: usize = 20;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attach {
     pub origin: Origin,
@@ -46,7 +49,11 @@ pub enum Action {
     /// The running jobs that are out of view, and so need no frames.
     Hidden(Vec<JobId>),
     /// Adds a submitted line to the workspace's history.
-    Remember(Mode, String),
+    Remember {
+        mode: Mode,
+        line: String,
+        is_question: bool,
+    },
     /// Asks what could follow a line that would be started in this way.
     Complete(Launch, String),
     /// Whether the user is looking at this client's window.

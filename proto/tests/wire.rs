@@ -232,7 +232,7 @@ fn actions() -> Vec<Action> {
         Action::Hidden(vec![JOB]),
         Action::Focus(true),
         Action::Received,
-        Action::Remember(Mode::Shell, "l".into()),
+        Action::Remember { mode: Mode::Shell, line: "l".into(), is_question: true },
         Action::Complete(Launch::Oneoff, "l".into()),
     ]
 }

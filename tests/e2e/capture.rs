@@ -97,3 +97,17 @@ fn git_pages_again_after_a_capture() {
         });
     }
 }
+
+#[test]
+fn a_capture_that_reads_the_terminal_without_asking_gets_its_end() {
+    let kward = Sandbox::new();
+    assert_eq!(
+        kward.ok(&["run", "--shell", "-c", "cat /dev/tty; cat /dev/tty; sleep 0.5; echo after"]),
+        "after\n"
+    );
+    let terminal = kward.shell();
+    terminal.submit("read -r word; echo got-$word");
+    terminal.wait_for("Keys go to");
+    terminal.submit("own");
+    terminal.wait_for("got-own");
+}

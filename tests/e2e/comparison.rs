@@ -81,11 +81,13 @@ fn git_log_with_its_pager() {
 fn htop() {
     if has(&["tmux", "htop"]) {
         let kward = Sandbox::new();
-        // Without meters, and with columns that do not change.
+        // Without meters, and on a process whose figures do not change.
         kward.write("htoprc", "config_reader_min_version=3\nfields=0 48 1\ncolumn_meters_0=Hostname\ncolumn_meter_modes_0=2\ncolumn_meters_1=Blank\ncolumn_meter_modes_1=2\nhide_userland_threads=1\n");
+        let other = Sandbox::new();
+        let idle = other.job(&other.start("exec sleep 999"))["pid"].clone();
         compare(
             &kward,
-            "HTOPRC=~/htoprc htop -p 1",
+            &format!("HTOPRC=~/htoprc htop -p {idle}"),
             &[(&[], "Command"), (&["F1"], "CPU usage bar")],
         );
     }

@@ -9,7 +9,7 @@ fn each_shell_completes_commands_job_ids_and_tab_names() {
         (
             "zsh",
             "-f",
-            "kward completions zsh > _kward; fpath+=(.); autoload compinit; compinit -u -D",
+            "kward completions zsh > _kward; fpath+=($PWD); autoload compinit; compinit -u -D",
         ),
         ("fish", "--no-config", "kward completions fish | source"),
     ] {
@@ -23,11 +23,11 @@ fn each_shell_completes_commands_job_ids_and_tab_names() {
         terminal.submit(&format!("{set_up}; printf 'rea%s\\n' dy"));
         terminal.wait_for("ready");
         for (typed, whole) in [
-            ("kward doc", "kward doctor"),
-            ("kward stop 2 ", "kward stop 2 2"),
-            ("kward attach pr", "kward attach project"),
+            ("kward doc\t", "kward doctor"),
+            ("kward stop 1 2\t9", "kward stop 1 2 9"),
+            ("kward attach pr\t", "kward attach project"),
         ] {
-            terminal.send(format!("\x15{typed}\t"));
+            terminal.send(format!("\x15{typed}"));
             terminal.wait_for(whole);
         }
     }

@@ -58,6 +58,7 @@ fn a_shell_keeps_its_state_and_a_card_says_what_was_lost() {
         kward.kill_worker();
         terminal.wait_for("Scrollback was lost");
         assert_eq!(kward.job(&kward.id_of("KEPT"))["state"], "done");
+        assert_eq!(kward.ok(&["logs", &kward.id_of("KEPT")]), "ended\n");
         terminal.submit("7");
         kward.wait_for_state(&kward.id_of("seq"), "failed");
         terminal.wait_until_gone("Keys go to");

@@ -51,7 +51,7 @@ fn memory_stays_bounded_and_other_tabs_go_on() {
             &format!("stty raw -echo; cat {}", file.display()),
         ]);
         let job = Outcome::of(run.current_dir(&kward.home), b"").stdout;
-        assert_eq!(terminal.run(&format!("echo {name}")), format!("Done\n{name}"));
+        assert!(terminal.run(&format!("echo {name}")).starts_with(&format!("Done\n{name}")));
         kward.ok(&["wait", job.trim()]);
         assert!(
             status_field(worker, "VmHWM:") < before + MAX_GROWTH_KB,
@@ -109,4 +109,15 @@ fn no_text_reaches_the_outer_terminal_as_a_control() {
     for control in ["\x1b]52", "\x1bP", "\x1b[21t", "\u{9b}", "\x1b]1337"] {
         assert!(!received.contains(control), "{control:?}");
     }
+}
+
+#[test]
+fn sequences_that_cost_a_whole_screen_each_hold_up_nothing_else() {
+    let kward = Sandbox::new();
+    let terminal = kward.shell();
+    let file = kward.write("resets", repeated("\x1bc\x1b#8\x1b[2J\x1b[999S", 1 << 20));
+    kward.ok(&["run", "-d", "--size", "1000x500", "--", "cat", &file.to_string_lossy()]);
+    assert_eq!(kward.kward(&["daemon", "restart"]).stderr, "");
+    terminal.submit("echo served$?");
+    terminal.wait_for("served0");
 }

@@ -48,7 +48,7 @@ fn the_daemon_enforces_it_whatever_the_client_sends() {
     let others = [
         Action::Keys(JobId(1), b"sneaked\n".into()),
         Action::Draft(Draft { text: "sneaked".into(), cursor: 0 }),
-        Action::Remember(Mode::Chat, "sneaked".into()),
+        Action::Remember { mode: Mode::Chat, line: "sneaked".into(), is_question: false },
     ];
     let attach = Attach {
         origin: Origin::current(),

@@ -61,6 +61,8 @@ fn the_tui_says_that_the_link_is_down_and_comes_back_with_its_draft() {
     terminal.submit("/shell");
     assert!(terminal.wait_for("Shell ~ $").contains("far · "));
     terminal.run("KEPT=yes");
+    sshd.far.restart();
+    assert_eq!((terminal.run("echo $KEPT").as_str(), sshd.logins()), ("Done\nyes", 1));
     terminal.submit("/sh read -r _ < project/gate; echo meanwhile$?");
     terminal.wait_for("running");
     sshd.go_down();

@@ -120,7 +120,8 @@ fn children_start_clean_whatever_the_daemon_inherited() {
 #[test]
 fn a_card_hangs_up_its_background_children_unless_they_used_nohup() {
     let kward = Sandbox::new();
-    let pids = kward.ok(&["run", "-c", "sleep 99 & echo $!; nohup sh -c 'echo > gate; exec sleep 99' >/dev/null 2>&1 & echo $!; read -r _ < gate"]);
+    let pids =
+        kward.ok(&["run", "-c", "sleep 99 & echo $!; nohup sleep 99 >/dev/null 2>&1 & echo $!"]);
     let pids: Vec<i64> = pids.lines().map(|pid| pid.parse().unwrap()).collect();
     wait_until("the plain child to end", || !is_alive(pids[0]));
     assert!(is_alive(pids[1]));

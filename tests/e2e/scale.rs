@@ -57,6 +57,8 @@ fn steady_use_leaves_memory_descriptors_and_threads_flat() {
         visitor.wait_for("[2 ");
         visitor.run("cd .; echo shell");
         kward.ok(&["run", "--tab", "2", "-c", "seq 20000"]);
+        visitor.wait_for("\n20000\n");
+        visitor.wait_for("project-2]");
         visitor.submit("/tab close");
         visitor.wait_for("[1 ");
         terminal.submit("\x0cseq 500");

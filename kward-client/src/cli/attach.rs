@@ -26,7 +26,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { tab, read_only, place }: Arguments, paths: &Paths) -> anyhow::Result<()> {
     let target = tab.map_or(Target::LastUsed, |tab| Target::Tab(tab.as_str().into()));
-    open(target, Seat { address: place.address(paths), is_read_only: read_only })
+    open(target, Seat { address: place.lasting_address(paths), is_read_only: read_only })
 }
 
 /// Offers to restart a daemon that is too old for this client.

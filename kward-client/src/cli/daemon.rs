@@ -88,6 +88,10 @@ pub fn restart(paths: &Paths) -> anyhow::Result<()> {
     loop {
         match lock::last_restart(&paths.lock()).filter(|report| Some(report) != before.as_ref()) {
             Some((_, None)) => return Ok(()),
+            Some((_, Some(cause))) if cause == lock::OLD_WORKER_HUNG => {
+                super::warn(&cause);
+                return Ok(());
+            }
             Some((_, Some(cause))) => bail!(
                 "the new daemon did not start, so the old one goes on: {cause}; see {}",
                 log.display()

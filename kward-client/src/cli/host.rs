@@ -13,6 +13,12 @@ pub struct Where {
 }
 
 impl Where {
+    /// For a verb that may connect again, which should take no second login.
+    pub fn lasting_address(mut self, paths: &Paths) -> Address {
+        self.host.iter_mut().for_each(|host| host.share_login(&paths.state));
+        self.address(paths)
+    }
+
     pub fn address(self, paths: &Paths) -> Address {
         Address { paths: paths.clone(), host: self.host }
     }

@@ -33,7 +33,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<()> {
     let follow = if arguments.follow { Follow::Lines } else { Follow::No };
-    let mut daemon = arguments.place.address(paths).connect()?;
+    let mut daemon = arguments.place.lasting_address(paths).connect()?;
     let (logs, mut printer) = (
         Logs { job: arguments.job, last: arguments.lines, follow, from: None },
         Printer::new(arguments.color),

@@ -19,7 +19,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<()> {
-    let mut daemon = arguments.place.address(paths).connect()?;
+    let mut daemon = arguments.place.lasting_address(paths).connect()?;
     // A second Stop would kill them.
     if Resume::inherited().job.is_none() {
         daemon.ask(&Request::Stop(arguments.jobs.clone()))?;

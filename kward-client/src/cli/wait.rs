@@ -17,7 +17,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, paths: &Paths) -> anyhow::Result<u8> {
-    match arguments.place.address(paths).connect()?.ask(&Request::Wait(arguments.jobs))? {
+    match arguments.place.lasting_address(paths).connect()?.ask(&Request::Wait(arguments.jobs))? {
         Reply::Ended { exit_code } => Ok(exit_code),
         _ => Err(unexpected()),
     }

@@ -274,7 +274,7 @@ impl Connection {
 
     fn read_preamble(&mut self, timeout: Option<Duration>) -> anyhow::Result<Preamble> {
         let mut bytes = [0; preamble::LEN];
-        self.socket.set_read_timeout(timeout)?;
+        self.socket.set_read_timeout(timeout).map_err(|_| Trouble::Lost)?;
         self.socket.read_exact(&mut bytes).map_err(|error: io::Error| match error.kind() {
             ErrorKind::WouldBlock => anyhow!("the daemon does not answer; `kward daemon restart` replaces its worker, and keeps the jobs"),
             _ => Trouble::Lost.into(),

@@ -83,7 +83,8 @@ impl Host {
         let sharing = self.control_path.iter().flat_map(|path| {
             [
                 "ControlMaster=auto".into(),
-                "ControlPersist=no".into(),
+                // Long enough for the far daemon to restart, which ends each bridge.
+                "ControlPersist=5".into(),
                 format!("ControlPath=\"{path}\""),
             ]
         });

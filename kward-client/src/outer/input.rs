@@ -8,8 +8,8 @@ use terminput::{Event, KeyCode, KeyEventKind, KeyModifiers, MouseEvent};
 
 use super::key::Key;
 
-pub const PASTE_START: &[u8] = b"\x1b[200~";
-pub const PASTE_END: &[u8] = b"\x1b[201~";
+const PASTE_START: &[u8] = b"\x1b[200~";
+const PASTE_END: &[u8] = b"\x1b[201~";
 
 /// A terminal sends a key's bytes together, so an ESC with nothing after it this long is the key.
 const ESC_WAIT: Duration = Duration::from_millis(5);
@@ -290,7 +290,7 @@ mod tests {
 
     #[test]
     fn keys_that_the_fuzzer_found_lose_nothing() {
-        let found: &[&[u8]] = &[b"\0"];
+        let found: &[&[u8]] = &[b"\xff\x1b[3839;8u"];
         found.iter().for_each(|bytes| check_any_keys(bytes));
     }
 }

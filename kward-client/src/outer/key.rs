@@ -69,6 +69,10 @@ impl Key {
             KeyCode::Char(character @ '['..='_') if self.modifiers == KeyModifiers::CTRL => {
                 return vec![character as u8 & 0x1f];
             }
+            // Ctrl has no byte with these, and terminput would cut them to one.
+            KeyCode::Char(character) if !character.is_ascii() => {
+                encode(self.modifiers - KeyModifiers::CTRL).unwrap_or(0)
+            }
             _ => encode(self.modifiers).or_else(|_| encode(KeyModifiers::empty())).unwrap_or(0),
         };
         buffer[..length].into()

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::io;
 
-use kward_proto::screen::{Alert, Cursor, InputModes, MouseEncoding, MouseTracking, Size};
+use kward_proto::screen::{Alert, Cursor, InputModes, Size};
 use kward_proto::text;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -142,7 +142,7 @@ impl Painter {
 
     pub fn set_modes(&mut self, new: InputModes) {
         let old = std::mem::replace(&mut self.modes, new);
-        let (old_modes, new_modes) = (private_modes(old), private_modes(new));
+        let (old_modes, new_modes) = (old.private_modes(), new.private_modes());
         // Mouse modes exclude each other, so the old one goes off before the new one comes on.
         for turning_on in [false, true] {
             for ((mode, was), (_, is)) in old_modes.into_iter().zip(new_modes) {
@@ -236,17 +236,4 @@ fn write_all(mut bytes: &[u8]) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-fn private_modes(modes: InputModes) -> [(u16, bool); 8] {
-    [
-        (1, modes.cursor_keys),
-        (1000, modes.mouse == MouseTracking::Clicks),
-        (1002, modes.mouse == MouseTracking::Drags),
-        (1003, modes.mouse == MouseTracking::Motion),
-        (1004, modes.focus),
-        (1005, modes.mouse_encoding == MouseEncoding::Utf8),
-        (1006, modes.mouse_encoding == MouseEncoding::Sgr),
-        (2004, modes.paste),
-    ]
 }

@@ -40,6 +40,15 @@ impl State {
         self.foreground().or(self.selected_card()).or_else(last).map(|card| card.info.id)
     }
 
+    /// What `/send` alone means, unless a card is selected.
+    pub fn last_sendable(&self) -> Option<JobId> {
+        let mut cards = self.transcript.upwards(None, None).filter_map(|(_, item)| item.as_card());
+        cards
+            .find(|card| card.has_box())
+            .filter(|_| self.selected.is_none())
+            .map(|card| card.info.id)
+    }
+
     /// Selects the lowest card in view, or the one above the selected one.
     pub fn select_upwards(&mut self) {
         let from = self.selected.or(self.scroll.map(|position| position.card));

@@ -17,6 +17,7 @@ mod selection;
 mod slash;
 mod state;
 mod transcript;
+mod updates;
 mod view;
 
 use std::collections::VecDeque;

@@ -109,7 +109,15 @@ impl State {
         let line = self.composer.take();
         if History::takes(&line) {
             self.history.add(self.mode(), line.clone());
-            self.actions.push(session::Action::Remember(self.mode(), line.clone()));
+            let is_question = matches!(
+                intent,
+                Intent::Daemon(Command::Agent(AgentCommand::Say(_) | AgentCommand::Ask(_)))
+            );
+            self.actions.push(session::Action::Remember {
+                mode: self.mode(),
+                line: line.clone(),
+                is_question,
+            });
         }
         match intent {
             Intent::Daemon(command) => self.command(command, line),
@@ -118,12 +126,12 @@ impl State {
             }
             Intent::CopyReply => self.copy_reply(),
             Intent::RunWindow => self.open_run_window(),
-            Intent::Send(job) => {
-                self.with_job(job, |state, job| state.ask_agent(AgentCommand::Send(job)))
-            }
-            Intent::Attach(job) => {
-                self.with_job(job, |state, job| state.ask_agent(AgentCommand::Attach(job)))
-            }
+            Intent::Send(job) => self.with_job(job.or(self.last_sendable()), |state, job| {
+                state.ask_agent(AgentCommand::Send(job))
+            }),
+            Intent::Attach(job) => self.with_job(job.or(self.last_sendable()), |state, job| {
+                state.ask_agent(AgentCommand::Attach(job))
+            }),
             Intent::Preview(job) => {
                 self.with_job(job, |state, job| state.ask_agent(AgentCommand::Preview(job)))
             }

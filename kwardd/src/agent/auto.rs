@@ -1,4 +1,4 @@
-//! What the switches do: starting Run cards, and sending results back.
+//! The switches, and starting Run cards by themselves.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -6,20 +6,15 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use kward_proto::agent::{Agent, Entry, Hold, Switch, Via};
+use kward_proto::agent::{Agent, Entry, Hold, STARTS_AN_HOUR, Switch, Via};
 use kward_proto::ids::JobId;
 use kward_proto::job::State;
 use kward_proto::risk::risks;
-use kward_proto::session::Update;
 use serde::{Deserialize, Serialize};
 
 use super::run_cards::{self, set_hold};
-use super::send;
-use crate::job::{INTERRUPTED, Job};
+use crate::job::Job;
 use crate::tab::Tab;
-
-/// The brake on an agent that answers each result with the next command.
-const STARTS_AN_HOUR: usize = 20;
 
 #[derive(Default)]
 pub struct AutoRun {
@@ -214,40 +209,5 @@ impl Chain {
         };
         self.waiting.take().into_iter().filter(is_held).for_each(|card| set_hold(tab, card, None));
         tab.changed();
-    }
-}
-
-/// For each card that has ended.
-pub async fn forward(job: &Job) {
-    let (info, tab) = (job.info(), &job.tab);
-    if info.is_from_cli || tab.closed.is_cancelled() {
-        return;
-    }
-    let switches = tab.settings().map(|settings| settings.switches()).unwrap_or_default();
-    if !(if info.sharing.suggested.is_some() {
-        switches.forward_results
-    } else {
-        switches.forward_own
-    }) {
-        return;
-    }
-    if info.sharing.mcp_client().is_none()
-        && tab.agents.saved.borrow().began_at.is_some_and(|first| job.id < first)
-    {
-        return tracing::info!(job = %job.id, "a result was not sent, since a new conversation has begun");
-    }
-    // Ctrl+C in the card is a way to stop it too.
-    if info.state == State::Stopped || info.exit_code == Some(INTERRUPTED) {
-        return tracing::info!(job = %job.id, "a result was not sent, since its job was stopped");
-    }
-    match send::send(tab, job, true).await {
-        Ok(()) => tracing::info!(job = %job.id, "a result was forwarded"),
-        Err(error) => {
-            // The cause may quote the config, so only the user gets it.
-            tracing::warn!(job = %job.id, "a result was not sent");
-            tab.viewers().iter().for_each(|viewer| {
-                viewer.tell(Update::Notice(format!("job {} was not forwarded: {error:#}", job.id)))
-            });
-        }
     }
 }

@@ -10,7 +10,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use crate::job::environment::is_program;
 
 /// Nobody checks a longer command before they run it.
-pub const MAX_COMMAND_BYTES: usize = 16 << 10;
+const MAX_COMMAND_BYTES: usize = 16 << 10;
 const MAX_TITLE_CHARS: usize = 200;
 /// Each costs a look through `PATH`.
 const MAX_LOOKUPS: usize = 200;

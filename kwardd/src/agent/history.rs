@@ -90,6 +90,11 @@ impl fmt::Display for Message {
 }
 
 impl Turn {
+    /// The model has had its say.
+    pub fn is_answer(&self) -> bool {
+        matches!(self, Self::Model(said) if said.calls.is_empty())
+    }
+
     pub fn message(&self) -> Option<&Message> {
         if let Self::User(message) = self { Some(message) } else { None }
     }

@@ -28,7 +28,6 @@ use kward_proto::agent::{Agent, AgentActivity, AgentState, Offer, Via};
 use kward_proto::ids::JobId;
 use kward_proto::job::Origin;
 use kward_proto::session::Update;
-use kward_proto::tab::Mode;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, oneshot};
 
@@ -93,6 +92,7 @@ impl Agents {
             attached: self.attached.borrow().clone(),
             offers: self.saved.borrow().offers.clone(),
             has_queue: self.auto.has_queue(),
+            began_at: self.saved.borrow().began_at,
             ..self.configured.borrow().clone()
         }
     }
@@ -157,11 +157,8 @@ impl Tab {
         self.agents.assistant.cancel().await;
     }
 
-    /// The transcript keeps such a line masked, and the history must not keep it at all.
-    pub fn is_question_with_secret(&self, mode: Mode, line: &str) -> bool {
-        let is_question =
-            if mode == Mode::Chat { !line.starts_with(['!', '/']) } else { line.starts_with('?') };
-        is_question && self.settings().is_ok_and(|settings| settings.masker().mask(line) != line)
+    pub fn holds_secret(&self, line: &str) -> bool {
+        self.settings().is_ok_and(|settings| settings.masker().mask(line) != line)
     }
 
     fn choice(&self) -> Choice {

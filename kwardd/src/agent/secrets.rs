@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-pub const MASK: &str = "[masked secret]";
+const MASK: &str = "[masked secret]";
 /// Stands for each further line of a private key, so that line numbers hold.
 const MASK_CONTINUED: &str = "[masked]";
 /// A shorter key is a stand-in such as `ollama`, and an ordinary word in output.

@@ -6,12 +6,13 @@ use std::time::SystemTime;
 use anyhow::{bail, ensure};
 use kward_proto::agent::{Agent, Entry, Sent, Via};
 use kward_proto::ids::JobId;
+use kward_proto::job::State;
 use kward_proto::session::Update;
 
 use super::history::{Message, Turn};
 use super::reading::{self, Attachment};
 use super::{approval, assistant};
-use crate::job::Job;
+use crate::job::{INTERRUPTED, Job};
 use crate::tab::Tab;
 
 /// To the MCP client that suggested the job, or else to the conversation of `tab`.
@@ -52,6 +53,33 @@ pub async fn send(tab: &Rc<Tab>, job: &Job, is_forwarded: bool) -> anyhow::Resul
     chat.forwarded.borrow_mut().extend(is_forwarded.then_some(job.id));
     chat.post(tab, message, settings, target);
     Ok(())
+}
+
+/// For each card that has ended.
+pub async fn forward(job: &Job) {
+    let (info, tab) = (job.info(), &job.tab);
+    // Reading the settings brings the switches up to date.
+    if info.is_from_cli
+        || tab.closed.is_cancelled()
+        || tab.settings().is_err()
+        || !tab.agents.state().forwards(&info)
+    {
+        return;
+    }
+    // Ctrl+C in the card is a way to stop it too.
+    if info.state == State::Stopped || info.exit_code == Some(INTERRUPTED) {
+        return tracing::info!(job = %job.id, "a result was not sent, since its job was stopped");
+    }
+    match send(tab, job, true).await {
+        Ok(()) => tracing::info!(job = %job.id, "a result was forwarded"),
+        Err(error) => {
+            // The cause may quote the config, so only the user gets it.
+            tracing::warn!(job = %job.id, "a result was not sent");
+            tab.viewers().iter().for_each(|viewer| {
+                viewer.tell(Update::Notice(format!("job {} was not forwarded: {error:#}", job.id)))
+            });
+        }
+    }
 }
 
 /// Puts the receipt in `tab`, and opens what was sent to the agent's tools.

@@ -101,8 +101,7 @@ impl Thread {
     }
 
     pub fn is_unanswered(&self) -> bool {
-        let is_answer = |turn: &Turn| matches!(turn, Turn::Model(said) if said.calls.is_empty());
-        !self.is_busy() && self.turns.borrow().last().is_some_and(|last| !is_answer(last))
+        !self.is_busy() && self.turns.borrow().last().is_some_and(|last| !last.is_answer())
     }
 
     /// Gives every call its result, then takes in the inbox. Returns the user's own words from it.

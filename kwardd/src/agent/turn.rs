@@ -312,9 +312,7 @@ impl Talk {
     fn take_back(&self) -> String {
         let (thread, tab) = (self.context.thread(), self.context.tab.clone());
         let dropped = thread.rewrite(&tab, |turns| {
-            let is_answer =
-                |turn: &Turn| matches!(turn, Turn::Model(said) if said.calls.is_empty());
-            turns.split_off(turns.iter().rposition(is_answer).map_or(0, |last| last + 1))
+            turns.split_off(turns.iter().rposition(Turn::is_answer).map_or(0, |last| last + 1))
         });
         let (turns, inbox) = (thread.turns.borrow(), thread.inbox.borrow());
         let is_gone = |job: &JobId| {

@@ -92,12 +92,13 @@ fn variable_names(typed: &str, context: &Context) -> Completions {
     let (prefix, closer) =
         typed.strip_prefix("${").map_or((&typed[1..], ""), |prefix| (prefix, "}"));
     let names = context.inventory.variables.iter().filter(|name| name.starts_with(prefix));
-    gather(
+    let found = gather(
         prefix,
         names.map(|name| Found { name: name.clone(), is_open: true }).collect(),
         |name| format!("{name}{closer}"),
         false,
-    )
+    );
+    Completions { shared: found.shared.trim_end_matches('}').into(), ..found }
 }
 
 fn word(
@@ -224,7 +225,7 @@ fn gather(
     });
     Completions {
         replaced: typed.len(),
-        shared: write(shared).trim_end_matches('}').into(),
+        shared: write(shared),
         candidates: candidates.collect(),
         total: found.len(),
     }

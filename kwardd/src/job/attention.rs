@@ -57,14 +57,14 @@ impl Job {
 
     pub(super) fn set_waiting(self: &Rc<Self>, waiting: Option<Waiting>) {
         let before = self.waiting();
-        if waiting == before {
+        if waiting == before || (self.policy.is_captured && *self.stop_requests.borrow() > 0) {
             return;
         }
         self.update(|status| status.info.waiting = waiting);
         self.changed();
         if waiting.is_some() && self.policy.is_captured {
             self.note(
-                "It asks for a password, so it needs a terminal: run it without capture.".into(),
+                "It asks for a password or for keys, so it needs a terminal: run it without capture.".into(),
             );
             self.stop();
         } else if before.is_none() {

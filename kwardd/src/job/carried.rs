@@ -19,11 +19,13 @@ use super::{Command, Hook, Job, NewJob, Output, Policy, Ring, supervise};
 use crate::daemon::Daemon;
 use crate::journal::{Blob, Blobs, Inherited, Kind};
 use crate::process::Process;
-use crate::store::StoredJob;
+use crate::store::{FinalLines, StoredJob};
 use crate::tab::Tab;
 use crate::takeover::job_tag;
 use crate::terminal::{Modes, SavedTerminal};
 
+/// What a crash leaves of an ended job that has no log. A tab may have thousands.
+const LAST_BYTES: usize = 4 << 10;
 const SCROLLBACK_LOST: &str = "Scrollback was lost when the daemon's worker crashed.";
 const SECOND_LOST: &str =
     "Up to a second of output may have been lost when the daemon's worker crashed.";
@@ -108,6 +110,20 @@ impl Job {
 
     /// For a job at rest. The store keeps a card's lines instead.
     pub(super) fn journal_screen(&self) {
+        let has_ended = !self.policy.is_logged && !self.output.borrow().has_screen();
+        if has_ended
+            && self.is_journaled.get()
+            && self.has_output()
+            && self.output.borrow().privacy() == Privacy::Public
+        {
+            let FinalLines { first, text, is_whole } =
+                self.output.borrow_mut().final_lines(LAST_BYTES);
+            self.tab.daemon.journal.put(
+                Kind::LastLines,
+                self.id.0,
+                &(first, String::from_utf8_lossy(&text), is_whole),
+            );
+        }
         let screen =
             (!self.policy.is_logged).then(|| self.output.borrow_mut().save_terminal()).flatten();
         match screen {
@@ -118,7 +134,7 @@ impl Job {
 
     pub fn leave_journal(&self) {
         self.is_journaled.set(false);
-        [Kind::Job, Kind::Screen]
+        [Kind::Job, Kind::Screen, Kind::LastLines]
             .into_iter()
             .for_each(|kind| self.tab.daemon.journal.remove(kind, self.id.0));
     }
@@ -255,6 +271,18 @@ impl Carried {
             return None;
         }
 
+        if let Some((first, text, is_whole)) =
+            journal.take::<(u64, String, bool)>(Kind::LastLines, id.0)
+        {
+            let output = Output::ended(Ring::of_lines(first, text.as_bytes(), is_whole), None);
+            return Some(Self {
+                record,
+                output,
+                is_whole,
+                unwritten_keys: Vec::new(),
+                piped_offset: None,
+            });
+        }
         let mut output = Output::new(record.size, policy.is_captured, None);
         if policy.is_logged {
             let (end, last_lines): (_, Ring) = daemon.logs.find_end(info.tab, id).await;

@@ -5,6 +5,7 @@ mod backpressure;
 mod carried;
 pub mod environment;
 mod input;
+mod new;
 mod output;
 mod policy;
 mod reader;
@@ -23,12 +24,10 @@ use std::time::{Duration, Instant, SystemTime};
 use kward_proto::ids::JobId;
 use kward_proto::job::{JobInfo, State};
 use kward_proto::screen::{Alert, Size};
-use kward_proto::session::Launch;
 use kward_proto::tab::Activity;
 use nix::sys::signal::Signal;
 use tokio::sync::{Notify, watch};
 
-use crate::process::Process;
 use crate::store::Log;
 use crate::tab::Tab;
 use crate::terminal::Modes;
@@ -37,6 +36,7 @@ pub use backpressure::PipeReader;
 pub use carried::Carried;
 use carried::Crash;
 use input::Input;
+use new::NewJob;
 pub use output::Output;
 use policy::Policy;
 pub use reader::{Piece, Reader};
@@ -99,139 +99,7 @@ struct Status {
     is_seen: bool,
 }
 
-struct NewJob {
-    info: JobInfo,
-    policy: &'static Policy,
-    command: Option<Command>,
-    size: Option<Size>,
-    hook: Option<Hook>,
-    is_startup: bool,
-    token: Option<u64>,
-    time_limit: Option<Duration>,
-    started: Instant,
-}
-
-impl NewJob {
-    fn new(info: JobInfo, policy: &'static Policy) -> Self {
-        Self {
-            info,
-            policy,
-            command: None,
-            size: None,
-            hook: None,
-            is_startup: false,
-            token: None,
-            time_limit: None,
-            started: Instant::now(),
-        }
-    }
-
-    /// For what the tab's shell does without being told.
-    fn of_shell(tab: &Tab, launch: Launch, command: &str) -> Self {
-        let (id, policy) = (JobId(tab.daemon.job_ids.next()), Policy::of(launch));
-        Self::new(
-            JobInfo::starting(id, tab.id, policy.kind, command.into(), tab.shell.cwd()),
-            policy,
-        )
-    }
-}
-
 impl Job {
-    fn new(tab: &Rc<Tab>, new: NewJob, output: Output) -> Rc<Self> {
-        let NewJob { info, policy, command, size, hook, is_startup, token, time_limit, started } =
-            new;
-        Rc::new(Self {
-            id: info.id,
-            card: info.card,
-            policy,
-            command,
-            awaited: Rc::default(),
-            piped_to: RefCell::default(),
-            pipe_replaced: Rc::default(),
-            hook: RefCell::new(hook.map(Box::new)),
-            tab: tab.clone(),
-            input: RefCell::default(),
-            output: RefCell::new(output),
-            news: Notify::new(),
-            ending: Notify::new(),
-            alerts: RefCell::default(),
-            status: RefCell::new(Status { info, is_queued: policy.in_tab_shell, is_seen: false }),
-            stop_requests: watch::Sender::new(0),
-            is_startup,
-            has_own_size: size.is_some(),
-            started,
-            token,
-            time_limit,
-            stop_began: Cell::default(),
-            is_journaled: Cell::new(false),
-            modes: Cell::default(),
-            last_crash: Cell::default(),
-            needs_redraw: Cell::new(false),
-            received: Cell::new(0),
-            received_at_rest: Cell::new(0),
-        })
-    }
-
-    fn create(tab: &Rc<Tab>, new: NewJob, log: Option<Log>) -> Rc<Self> {
-        let output =
-            Output::new(new.size.unwrap_or_else(|| tab.size()), new.policy.is_captured, log);
-        Self::new(tab, new, output)
-    }
-
-    fn register(tab: &Rc<Tab>, new: NewJob) -> Rc<Self> {
-        let job = Self::create(tab, new, None);
-        job.enter_tab();
-        job
-    }
-
-    fn enter_tab(self: &Rc<Self>) {
-        /// Far more than start while one client reconnects.
-        const KEPT_TOKENS: usize = 4096;
-        self.tab.add(self);
-        self.is_journaled.set(self.tab.holds(self));
-        self.journal();
-        let started = &mut *self.tab.daemon.started.borrow_mut();
-        started.extend(self.token.map(|token| (token, self.id)));
-        started.drain(..started.len().saturating_sub(KEPT_TOKENS));
-        if let Some(limit) = self.time_limit.filter(|_| self.is_running()) {
-            tokio::task::spawn_local(supervise::limit_time(self.clone(), limit));
-        }
-    }
-
-    /// Gives the job its own process, and a task that sees it to its end.
-    fn supervise(self: &Rc<Self>, mut process: Process) {
-        self.connect(&process.pty);
-        self.input.borrow_mut().pipe = process.stdin.take();
-        let job = self.clone();
-        tokio::task::spawn_local(async move {
-            supervise::own_process(&job, process).await;
-            if job.policy.is_logged {
-                crate::agent::auto::forward(&job).await;
-            }
-        });
-    }
-
-    /// A card for what the tab's shell prints between commands. It never counts as running.
-    pub fn for_background_output(tab: &Rc<Tab>) -> Rc<Self> {
-        let job = Self::register(tab, NewJob::of_shell(tab, Launch::Shell, ""));
-        job.update(|status| {
-            (status.info.state, status.info.exit_code) = (State::Done, Some(0));
-            (status.info.duration, status.is_seen) = (Some(Duration::ZERO), true);
-        });
-        job
-    }
-
-    /// If a capture is what starts the shell, nobody is there to answer a question.
-    pub fn for_startup_files(tab: &Rc<Tab>, is_captured: bool) -> Rc<Self> {
-        let launch = if is_captured { Launch::ShellCapture } else { Launch::Shell };
-        let job = Self::register(
-            tab,
-            NewJob { is_startup: true, ..NewJob::of_shell(tab, launch, "(startup files)") },
-        );
-        job.dequeue(tab.shell.cwd());
-        job
-    }
-
     /// Removes an ended job that has nothing to show.
     pub fn vanish_if_silent(self: &Rc<Self>) {
         let info = self.info();
@@ -286,12 +154,13 @@ impl Job {
     pub fn receive(&self, mut bytes: &[u8]) {
         let before = self.received.replace(self.received.get() + bytes.len() as u64);
         if self.policy.is_captured && self.received.get() > CAPTURE_BYTES {
-            let Some(room) = CAPTURE_BYTES.checked_sub(before) else { return };
-            self.note(format!(
-                "Output past the limit of {} MiB was left out.",
-                CAPTURE_BYTES >> 20
-            ));
-            bytes = &bytes[..room as usize];
+            if before <= CAPTURE_BYTES {
+                self.note(format!(
+                    "Output past the limit of {} MiB was left out.",
+                    CAPTURE_BYTES >> 20
+                ));
+            }
+            bytes = &bytes[..CAPTURE_BYTES.saturating_sub(before) as usize];
         }
         let (replies, alerts) = self.output.borrow_mut().feed(bytes, self.tab.daemon.outer.get());
         let modes = self.output.borrow().modes().unwrap_or_default();
@@ -309,6 +178,14 @@ impl Job {
         }
         self.news.notify_waiters();
         self.tab.output_changed(self.id);
+    }
+
+    /// Gets through output that is slow to draw, and lets all else run meanwhile.
+    pub async fn catch_up(&self) {
+        while self.output.borrow().is_behind() {
+            tokio::task::yield_now().await;
+            self.receive(&[]);
+        }
     }
 
     pub fn follow_tab_size(&self, size: Size) {

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use kward_proto::ansi::{self, Token};
+use kward_proto::bulk::count_lines;
 use serde::{Deserialize, Serialize};
 
 use crate::journal::{Blob, Blobs};
@@ -156,7 +157,7 @@ impl Ring {
             }
         }
         self.bytes += lines.len();
-        self.end += memchr::memchr_iter(b'\n', lines).count() as u64;
+        self.end += count_lines(lines);
     }
 
     fn drop_surplus(&mut self) -> Option<Vec<u8>> {

@@ -12,6 +12,7 @@ use kward_proto::ids::JobId;
 use kward_proto::job::{JobInfo, Origin};
 use kward_proto::screen::Size;
 use kward_proto::session::Launch;
+use kward_proto::syntax::{SimpleCommand, simple_commands};
 use tokio::task::spawn_local;
 
 use super::environment::{Environment, NO_PAGERS, is_program};
@@ -23,6 +24,8 @@ use crate::tab::Tab;
 use crate::takeover::job_tag;
 
 const CAPTURE_TIME: Duration = Duration::from_secs(300);
+/// The shell's end hangs up the terminal, which would kill a child before it had become `nohup`.
+const AWAIT_CHILD: &str = "trap 'sleep 0.3' EXIT;";
 
 pub struct Start<'a> {
     pub launch: Launch,
@@ -149,11 +152,15 @@ fn spawn_request(
     if !policy.keeps_pagers {
         NO_PAGERS.into_iter().for_each(|(name, value)| environment.set(name, value));
     }
-    let for_shell = |shell: &OsStr, line| match Dialect::of(shell.as_ref()) {
-        Some(Dialect::Sh) => {
-            vec![shell.into(), "-c".into(), replacing_the_shell(line, &environment)]
-        }
-        _ => vec![shell.into(), "-c".into(), line],
+    let for_shell = |shell: &OsStr, line: OsString| {
+        let line = match Dialect::of(shell.as_ref()) {
+            Some(_) if leaves_child_behind(&line) => {
+                [OsStr::new(AWAIT_CHILD), &line].join(OsStr::new(" "))
+            }
+            Some(Dialect::Sh) => replacing_the_shell(line, &environment),
+            _ => line,
+        };
+        vec![shell.into(), "-c".into(), line]
     };
     let argv = match start.command {
         Command::Argv(argv) => argv,
@@ -173,6 +180,16 @@ fn spawn_request(
         (false, false) => Wiring::Terminal,
     };
     Spawn::new(argv, environment, &start.cwd, start.size.unwrap_or_else(|| tab.size()), wiring)
+}
+
+fn leaves_child_behind(line: &OsStr) -> bool {
+    let starts_one = |command: &SimpleCommand<'_>| {
+        command
+            .words
+            .first()
+            .is_some_and(|program| matches!(program.value.as_str(), "nohup" | "setsid"))
+    };
+    simple_commands(&line.to_string_lossy()).iter().any(starts_one)
 }
 
 /// Puts `exec` before a lone program. dash would stay as its parent, and report status 130 for a

@@ -13,6 +13,8 @@ use super::{Job, NewJob, Output};
 use crate::store::StoredJob;
 use crate::tab::Tab;
 
+const STORED_BYTES: usize = 32 << 10;
+
 impl Job {
     /// The caller adds it to its tab.
     pub fn restore(
@@ -38,7 +40,7 @@ impl Job {
 
     pub fn save(&self) {
         if let Some(command) = self.command.clone().filter(|_| !self.tab.closed.is_cancelled()) {
-            let lines = self.output.borrow_mut().final_lines();
+            let lines = self.output.borrow_mut().final_lines(STORED_BYTES);
             self.tab.daemon.database.save_job(StoredJob {
                 info: self.info(),
                 command,

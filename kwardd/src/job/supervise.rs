@@ -68,6 +68,7 @@ pub async fn until<T>(
     let read = async {
         let mut max_reads = 1;
         loop {
+            job.catch_up().await;
             if pty.read(max_reads, &receive).await {
                 max_reads = job.tab.daemon.right_of_way.give_way(job.id).await;
             } else if job.policy.is_logged && pty.asks_for_password() {
@@ -84,6 +85,7 @@ pub async fn until<T>(
         result = read => result,
     };
     pty.drain(&receive);
+    job.catch_up().await;
     result
 }
 
@@ -97,7 +99,10 @@ async fn tidy(job: &Rc<Job>, pty: &Pty, had_output: &Notify) -> Infallible {
         had_output.notify_one();
     }
     loop {
-        had_output.notified().await;
+        // A capture may wait for an answer without having asked.
+        if !job.policy.is_captured {
+            had_output.notified().await;
+        }
         let before = job.received.get();
         if job.policy.is_logged {
             // A password prompt takes the keys from the composer, so it must be noticed before typing begins.

@@ -56,6 +56,7 @@ pub struct Succession {
     /// Held open, so that it still runs after an upgrade has deleted it.
     last_good: Option<File>,
     has_served: bool,
+    was_hung: bool,
     pub journal: Option<OwnedFd>,
     pub is_restart_wanted: bool,
     crashes: u32,
@@ -108,6 +109,7 @@ impl Succession {
             program,
             last_good: None,
             has_served: false,
+            was_hung: false,
             journal: None,
             is_restart_wanted: false,
             crashes: 0,
@@ -227,7 +229,8 @@ impl Keeper {
         _ = sd_notify::notify(&[NotifyState::Ready]);
         if let Some(program) = worker.on_trial.take() {
             (succession.identity, succession.program) = (identity(&program), program);
-            self.report_restart(None);
+            let was_hung = std::mem::take(&mut succession.was_hung);
+            self.report_restart(was_hung.then(|| lock::OLD_WORKER_HUNG.into()));
         }
     }
 
@@ -242,7 +245,7 @@ impl Keeper {
                 };
                 self.report_restart(Some(format!("{} {how}", program.display())));
             }
-            (Stage::HandingOver, _) => {}
+            (Stage::HandingOver, _) => self.succession.was_hung = exit_code != 0,
             (Stage::Serving, _) => {
                 let was_steady = worker.since.is_some_and(|since| since.elapsed() > STEADY_AFTER);
                 self.succession.crashes = if was_steady { 0 } else { self.succession.crashes + 1 };

@@ -112,10 +112,8 @@ impl Pty {
         self.has(LocalFlags::ICANON) && !self.has(LocalFlags::ECHO)
     }
 
-    /// Whether a program is blocked in a read. Linux turns a second reader away meanwhile, even one
-    /// that asks for nothing.
     pub fn is_being_read(&self) -> bool {
-        self.open_slave().is_ok_and(|slave| read(&slave, &mut []) == Err(nix::errno::Errno::EAGAIN))
+        self.open_slave().is_ok_and(|slave| kward_proto::platform::is_being_read(&slave))
     }
 
     fn open_slave(&self) -> io::Result<File> {

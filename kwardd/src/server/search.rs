@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use kward_proto::ansi::ESC;
+use kward_proto::bulk::count_lines;
 use kward_proto::bulk::strip;
 use kward_proto::ids::JobId;
 use kward_proto::job::Privacy;
@@ -178,7 +179,6 @@ impl Searcher {
             strip(styled, false, &mut self.plain);
             rest = &self.plain;
         }
-        let count_lines = |text: &[u8]| memchr::memchr_iter(b'\n', text).count() as u64;
         while let Some(found) = self.regex.find(rest).filter(|_| !rest.is_empty()) {
             let start = memchr::memrchr(b'\n', &rest[..found.start()]).map_or(0, |end| end + 1);
             let (before, from) = rest.split_at(start);

@@ -260,6 +260,9 @@ impl Task {
         let read = async {
             loop {
                 pty.read(1, show).await;
+                if let Some(card) = { background.borrow().clone() } {
+                    card.catch_up().await;
+                }
             }
         };
         let outcome = tokio::select! {

@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
+use kward_proto::bulk::count_lines;
 use kward_proto::ids::JobId;
 use kward_proto::paths::{create_private_folder, private_file};
 
@@ -25,7 +26,7 @@ pub struct Mark {
 impl Mark {
     pub fn advance(&mut self, bytes: &[u8]) {
         self.offset += bytes.len() as u64;
-        self.line += memchr::memchr_iter(b'\n', bytes).count() as u64;
+        self.line += count_lines(bytes);
     }
 }
 

@@ -60,7 +60,9 @@ impl Emulator {
             Token::Text(text) => {
                 self.grid.print(text);
                 let end = text[text.len().saturating_sub(4)..].utf8_chunks().last();
-                self.extras.last_printed = end.and_then(|chunk| chunk.valid().chars().next_back());
+                self.extras.last_printed = end
+                    .filter(|chunk| chunk.invalid().is_empty())
+                    .and_then(|chunk| chunk.valid().chars().next_back());
             }
             _ if self.is_lines_only && !belongs_in_lines(token) => {}
             Token::Control(control) => self.control(control),

@@ -7,6 +7,13 @@ use kward_proto::text::{self, LineWriter};
 
 use super::Terminal;
 
+impl Terminal {
+    pub fn feed_all(&mut self, bytes: &[u8]) {
+        self.feed(bytes, OuterTerminal::default());
+        self.catch_up();
+    }
+}
+
 /// The first bytes choose the size and the chunking.
 pub fn check_any_output(bytes: &[u8]) {
     if let Some(([cols, rows, chunk, look_every], output)) = bytes.split_first_chunk() {
@@ -19,9 +26,10 @@ pub fn check_any_output(bytes: &[u8]) {
 pub fn check(output: &[u8], size: Size, chunk: usize, look_every: usize) {
     let (mut quick, mut slow) = (Terminal::new(size), Terminal::new(size));
     slow.advance(output, false);
+    slow.catch_up();
     let mut copy = None;
     for (index, bytes) in output.chunks(chunk).enumerate() {
-        quick.feed(bytes, OuterTerminal::default());
+        quick.feed_all(bytes);
         if (index + 1) % look_every == 0 || (index + 1) * chunk >= output.len() {
             quick.shrink();
             let (state, rows) = quick.screen();
@@ -43,7 +51,7 @@ pub fn check(output: &[u8], size: Size, chunk: usize, look_every: usize) {
     next.restore(quick.save());
     next.shrink();
     next.resize(Size { cols: size.rows + 1, rows: size.cols });
-    next.feed(output, OuterTerminal::default());
+    next.feed_all(output);
     next.screen().1.iter().for_each(|row| assert_is_text(row));
 }
 

@@ -12,6 +12,8 @@ mod saved;
 #[cfg(test)]
 mod tests;
 
+use std::time::{Duration, Instant};
+
 use kward_proto::ansi::{self, ESC, Token};
 use kward_proto::screen::{Alert, OuterTerminal, ScreenState, Size};
 
@@ -21,6 +23,9 @@ pub use saved::{Modes, SavedTerminal};
 
 /// The longest escape string that is kept, which is what a program may copy to the clipboard.
 const MAX_STRING: usize = 1 << 20;
+
+/// Two bytes can cost a pass over the whole screen, so a turn is limited in time as well as in bytes.
+const TURN: Duration = Duration::from_millis(1);
 
 /// What output has caused besides changing the screen. The owner drains it after each call.
 #[derive(Debug, Default)]
@@ -37,11 +42,18 @@ pub struct Terminal {
     plain: PlainLines,
     /// The end of the last read: part of a token, or part of a plain line.
     held: Vec<u8>,
+    /// The last turn ran out, and `held` has the rest.
+    is_behind: bool,
 }
 
 impl Terminal {
     pub fn new(size: Size) -> Self {
-        Self { emulator: Emulator::new(size), plain: PlainLines::default(), held: Vec::new() }
+        Self {
+            emulator: Emulator::new(size),
+            plain: PlainLines::default(),
+            held: Vec::new(),
+            is_behind: false,
+        }
     }
 
     /// One that takes text, colours and redraws of the last lines, and ignores all else.
@@ -51,9 +63,20 @@ impl Terminal {
         terminal
     }
 
+    /// Works for one turn. While it is behind, the owner reads no more, and feeds it empty slices.
     pub fn feed(&mut self, bytes: &[u8], outer: OuterTerminal) {
         self.emulator.outer = outer;
         self.advance(bytes, true);
+    }
+
+    pub fn is_behind(&self) -> bool {
+        self.is_behind
+    }
+
+    pub fn catch_up(&mut self) {
+        while self.is_behind {
+            self.advance(&[], false);
+        }
     }
 
     pub fn effects(&mut self) -> &mut Effects {
@@ -114,7 +137,7 @@ impl Terminal {
             let used = self.consume(&held, may_defer);
             held.drain(..used);
         }
-        if held.len() > MAX_STRING {
+        if held.len() > MAX_STRING && !self.is_behind {
             // Go on as a string that nobody reads, keeping what may be half of its terminator.
             let ends_in_escape = held.last() == Some(&ESC);
             held = [ESC, b'X'].into_iter().chain(ends_in_escape.then_some(ESC)).collect();
@@ -124,8 +147,9 @@ impl Terminal {
 
     /// Returns how many bytes were used.
     fn consume(&mut self, bytes: &[u8], may_defer: bool) -> usize {
-        let mut rest = bytes;
-        loop {
+        let (mut rest, mut turn_began) = (bytes, None);
+        self.is_behind = false;
+        while !self.is_behind {
             if self.plain.is_open() {
                 match self.plain.take_lines(&mut rest, &mut self.emulator.grid) {
                     Scan::Unfinished => break,
@@ -138,7 +162,18 @@ impl Terminal {
             }
             self.emulator.apply(token, &rest[..length]);
             rest = &rest[length..];
+            self.is_behind =
+                may_be_slow(token) && turn_began.get_or_insert_with(Instant::now).elapsed() > TURN;
         }
         bytes.len() - rest.len()
+    }
+}
+
+/// Reading the clock after the common ones would slow them.
+#[inline]
+fn may_be_slow(token: Token<'_>) -> bool {
+    match token {
+        Token::Csi(csi) => !matches!(csi.action, b'm' | b'H' | b'K' | b'G' | b'C' | b'D'),
+        token => matches!(token, Token::Escape(_)),
     }
 }

@@ -6,7 +6,7 @@ use alacritty_terminal::term::TermMode;
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::vte::ansi::{CharsetIndex, Handler, StandardCharset};
 use kward_proto::ansi;
-use kward_proto::screen::{InputModes, MouseEncoding, MouseTracking, Size};
+use kward_proto::screen::{InputModes, Size};
 use serde::{Deserialize, Serialize};
 
 use super::Terminal;
@@ -80,18 +80,7 @@ impl Terminal {
     }
 
     pub fn set_modes(&mut self, Modes { input, alternate, takeover }: Modes) {
-        let is_mouse = |tracking| input.mouse == tracking;
-        let mut private = [
-            (1049, alternate),
-            (1, input.cursor_keys),
-            (2004, input.paste),
-            (1004, input.focus),
-            (1000, is_mouse(MouseTracking::Clicks)),
-            (1002, is_mouse(MouseTracking::Drags)),
-            (1003, is_mouse(MouseTracking::Motion)),
-            (1005, input.mouse_encoding == MouseEncoding::Utf8),
-            (1006, input.mouse_encoding == MouseEncoding::Sgr),
-        ];
+        let mut private = [&[(1049, alternate)], &input.private_modes()[..]].concat();
         // Those that exclude each other go off before one comes on.
         private.sort_by_key(|(_, is_on)| *is_on);
         let mut sequences: String =
@@ -137,6 +126,7 @@ impl Terminal {
         self.set_modes(saved.modes);
         self.emulator.play(&saved.setup);
         saved.screen.place_cursors(&mut self.emulator);
+        self.is_behind = !saved.held.is_empty();
         (self.emulator.extras, self.emulator.is_lines_only, self.held) =
             (saved.extras, is_lines_only, saved.held);
     }

@@ -8,7 +8,7 @@ use super::*;
 
 fn fed(cols: u16, rows: u16, output: &str) -> Terminal {
     let mut terminal = Terminal::new(Size { cols, rows });
-    terminal.feed(output.as_bytes(), OuterTerminal::default());
+    terminal.feed_all(output.as_bytes());
     terminal
 }
 
@@ -67,10 +67,10 @@ proptest! {
     fn a_saved_terminal_goes_on_as_the_original_would(output in output(), size in size(), cut in any::<proptest::sample::Index>()) {
         let (mut original, mut copy) = (Terminal::new(size), Terminal::new(size));
         let (before, after) = output.as_bytes().split_at(cut.index(output.len() + 1));
-        original.feed(before, OuterTerminal::default());
+        original.feed_all(before);
         copy.restore(serde_json::from_str(&serde_json::to_string(&original.save()).unwrap()).unwrap());
         copy.effects().scrolled.clone_from(&original.effects().scrolled);
-        [&mut original, &mut copy].into_iter().for_each(|terminal| terminal.feed(after, OuterTerminal::default()));
+        [&mut original, &mut copy].into_iter().for_each(|terminal| terminal.feed_all(after));
         // A blank that was skipped over comes back as one that was written.
         let seen = |terminal: &mut Terminal| {
             let (state, rows) = terminal.screen();
@@ -90,7 +90,7 @@ proptest! {
         let mut terminal = Terminal::new(Size::DEFAULT);
         for (output, size) in steps {
             terminal.resize(size);
-            terminal.feed(output.as_bytes(), OuterTerminal::default());
+            terminal.feed_all(output.as_bytes());
             let (state, rows) = terminal.screen();
             prop_assert!(state.cursor.row < size.rows && state.cursor.col < size.cols);
             prop_assert!(rows.iter().all(|row| text::width(&text::plain(row)) <= usize::from(size.cols)));
@@ -125,7 +125,7 @@ fn the_alternate_screen_leaves_nothing_behind_in_any_of_its_modes() {
     for mode in [47, 1047, 1049] {
         let mut terminal = fed(9, 2, &format!("kept\r\n\x1b[?{mode}ha\r\nb\r\nc\r\n"));
         assert!(terminal.screen().0.alternate);
-        terminal.feed(format!("\x1b[?{mode}l").as_bytes(), OuterTerminal::default());
+        terminal.feed_all(format!("\x1b[?{mode}l").as_bytes());
         assert_eq!(plain_lines(&mut terminal), ["kept"]);
     }
 }
@@ -153,7 +153,7 @@ fn stacks_marks_and_strings_are_bounded() {
         terminal.feed(&[b'x'; 64 << 10], OuterTerminal::default());
         assert!(terminal.held.len() <= MAX_STRING);
     }
-    terminal.feed(b"\x07after", OuterTerminal::default());
+    terminal.feed_all(b"\x07after");
     assert_eq!(
         plain_lines(&mut terminal),
         [format!("e{}after", "\u{301}".repeat(text::MAX_MARKS))]
@@ -169,6 +169,6 @@ fn a_program_can_set_the_clipboard_but_not_read_it() {
 
 #[test]
 fn outputs_that_the_fuzzer_found_keep_the_laws() {
-    let found: &[&[u8]] = &[b"\0\0\0\0"];
+    let found: &[&[u8]] = &[b"\x3c\x1b\0\0\x9d\xff\0\xff ]]\x8a\x1b\x1b[b"];
     found.iter().for_each(|bytes| laws::check_any_output(bytes));
 }

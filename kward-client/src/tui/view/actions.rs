@@ -50,12 +50,7 @@ pub fn buttons(view: &CardView<'_>) -> Buttons {
         is_selected,
         view.margin(),
     );
-    let forwards = !card.info.is_from_cli
-        && is_running
-        && match card.info.sharing.suggested {
-            Some(_) => view.state.agent.switches.forward_results,
-            None => view.state.agent.switches.forward_own,
-        };
+    let forwards = is_running && view.state.agent.forwards(&card.info);
     buttons.footer = match card.info.sharing.sent.as_slice() {
         _ if is_attached => Some("Attached to your next message".into()),
         [] if forwards => recipient.map(|agent| format!("Goes to {} when it ends", agent.name)),

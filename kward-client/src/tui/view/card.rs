@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use kward_proto::job::Privacy;
+use kward_proto::session::BOX_ROWS;
 use kward_proto::text;
 use ratatui::style::Stylize;
 use ratatui::text::Span;
@@ -16,7 +17,6 @@ use crate::tui::state::State;
 use crate::tui::transcript::Card;
 use kward_proto::label;
 
-const BOX_ROWS: usize = 20;
 /// The rows of a card around its box: the gap, the header, the count of earlier lines, the buttons.
 const AROUND_BOX: usize = 4;
 /// A command that ends sooner never makes the transcript jump.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use kward_proto::job::Kind;
 use kward_proto::paths::abbreviate;
 use kward_proto::screen::Cursor;
 use kward_proto::syntax::{self, Role};
@@ -59,6 +60,9 @@ fn elsewhere(state: &State) -> Option<Vec<Option<String>>> {
             hint(Action::Scrollback, "scrolls"),
             hint(Action::Detach, "detaches"),
         ],
+        Some(card) if matches!(card.info.kind, Kind::Capture | Kind::Agent) => {
+            vec![say("A capture takes no keys"), say("Ctrl+C stops it")]
+        }
         Some(card) if card.has_box() => vec![say("Keys go to the card"), say("Esc stops typing")],
         Some(_) => vec![
             say("Keys go to the job"),

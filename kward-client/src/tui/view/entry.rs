@@ -1,6 +1,6 @@
 //! The parts of a transcript that are not jobs, as rows.
 
-use kward_proto::agent::{Approval, Entry, Hold, RunCard, Wish};
+use kward_proto::agent::{Approval, Entry, Hold, RunCard, STARTS_AN_HOUR, Wish};
 use kward_proto::ids::JobId;
 use kward_proto::paths::abbreviate;
 use kward_proto::risk::risks;
@@ -113,9 +113,9 @@ impl<'a> EntryView<'a> {
         rows.extend(match card.hold {
             Some(Hold::Queued) => remark("Auto-run starts this in its turn."),
             Some(Hold::Risky) => remark("Auto-run is paused here, because of the warning."),
-            Some(Hold::HourlyLimit) => {
-                remark("Auto-run has reached its limit of 20 commands an hour.")
-            }
+            Some(Hold::HourlyLimit) => remark(&format!(
+                "Auto-run has reached its limit of {STARTS_AN_HOUR} commands an hour."
+            )),
             Some(Hold::Starting) | None => Vec::new(),
         });
         rows

@@ -195,17 +195,14 @@ async fn document(mut response: Response) -> String {
     String::from_utf8_lossy(&bytes).into()
 }
 
-fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
-    std::iter::successors(Some(error), |&error| error.source())
-}
-
 /// The outer errors only repeat the address, which may hold a password.
 fn root_cause(error: &(dyn Error + 'static)) -> String {
-    causes(error).last().unwrap_or(error).to_string()
+    anyhow::Chain::new(error).last().unwrap_or(error).to_string()
 }
 
 fn transport_failure(error: &(dyn Error + 'static), otherwise: Cause) -> Failure {
     let is_silence = |error: &reqwest::Error| error.is_timeout() && !error.is_connect();
-    let is_silent = causes(error).find_map(|error| error.downcast_ref()).is_some_and(is_silence);
+    let is_silent =
+        anyhow::Chain::new(error).find_map(|error| error.downcast_ref()).is_some_and(is_silence);
     Failure::new(if is_silent { Cause::Silent } else { otherwise }, root_cause(error))
 }

@@ -1,5 +1,6 @@
 //! Parts of a job's output that a model asks for, or is given along with a question.
 
+use kward_proto::bulk::count_lines;
 use std::collections::VecDeque;
 use std::fmt::Write;
 use std::ops::{ControlFlow, Range};
@@ -66,8 +67,7 @@ impl Page {
 
 impl Visitor for Page {
     fn visit(&mut self, first: u64, lines: &str, masker: &Masker) -> ControlFlow<()> {
-        if first + (memchr::memchr_iter(b'\n', lines.as_bytes()).count() as u64) < self.wanted.start
-        {
+        if first + count_lines(lines.as_bytes()) < self.wanted.start {
             return ControlFlow::Continue(());
         }
         let Range { start, end } = self.wanted;

@@ -5,6 +5,7 @@ mod summary;
 
 use std::ops::ControlFlow;
 
+use kward_proto::bulk::count_lines;
 use kward_proto::bulk::strip;
 
 use super::secrets::{Masker, PrivateKeys};
@@ -73,7 +74,7 @@ impl<V: Visitor> Scanner<V> {
         self.styled.extend(text);
         self.styled.drain(..strip(&self.styled, false, &mut self.plain));
         let mut whole = memchr::memrchr(b'\n', &self.plain).map_or(0, |end| end + 1);
-        let count = memchr::memchr_iter(b'\n', &self.plain).count() as u64;
+        let count = count_lines(&self.plain);
         if self.line + count > self.end {
             whole = crate::job::line_offset(&self.plain, self.end.saturating_sub(self.line));
         }
@@ -110,7 +111,7 @@ fn each_match(
     while let Some(at) = find(lines).filter(|at| *at < lines.len()) {
         let (before, from) = lines.split_at(lines[..at].rfind('\n').map_or(0, |end| end + 1));
         let (line, after) = from.split_once('\n').unwrap_or((from, ""));
-        number += memchr::memchr_iter(b'\n', before.as_bytes()).count() as u64;
+        number += count_lines(before.as_bytes());
         take(number, line)?;
         (number, lines) = (number + 1, after);
     }

@@ -6,6 +6,7 @@ use std::ops::{ControlFlow, Range};
 use std::sync::LazyLock;
 
 use kward_proto::agent::Sent;
+use kward_proto::bulk::count_lines;
 use kward_proto::job::{JobInfo, State};
 use kward_proto::label;
 use kward_proto::text::printable;
@@ -167,7 +168,7 @@ impl Visitor for Picker {
     fn visit(&mut self, first: u64, lines: &str, masker: &Masker) -> ControlFlow<()> {
         let [start, end] =
             [self.middle.start, self.middle.end].map(|line| line.saturating_sub(first));
-        let count = memchr::memchr_iter(b'\n', lines.as_bytes()).count() as u64;
+        let count = count_lines(lines.as_bytes());
         let offset =
             |line| if line < count { line_offset(lines.as_bytes(), line) } else { lines.len() };
         let (middle, last) = (offset(start)..offset(end), offset(end)..lines.len());

@@ -1,5 +1,6 @@
 //! Where a job's output goes: its screen, then its ring and its log.
 
+use kward_proto::bulk::count_lines;
 use kward_proto::job::Privacy;
 use kward_proto::screen::{Alert, OuterTerminal, Screen, ScreenChange, Size};
 
@@ -66,10 +67,9 @@ impl Output {
         self.ring = ring;
     }
 
-    /// What the store keeps, with the lines that are still on the screen.
-    pub fn final_lines(&mut self) -> FinalLines {
+    /// The end of the output, with the lines that are still on the screen.
+    pub fn final_lines(&mut self, max_bytes: usize) -> FinalLines {
         const MAX_LINES: u64 = 300;
-        const MAX_BYTES: usize = 32 << 10;
         let screen = self.screen_lines(false);
         let kept = self.ring.kept();
         let start = kept.start.max(kept.end.saturating_sub(MAX_LINES));
@@ -81,10 +81,10 @@ impl Output {
         let mut text = ring.text(0..u64::MAX);
         // The last line stays, however long it is.
         let last_start = memchr::memrchr_iter(b'\n', &text).nth(1).map_or(0, |end| end + 1);
-        let over = text.len().saturating_sub(MAX_BYTES);
+        let over = text.len().saturating_sub(max_bytes);
         let cut =
             if over == 0 { 0 } else { (over + line_offset(&text[over..], 1)).min(last_start) };
-        let dropped = memchr::memchr_iter(b'\n', text.drain(..cut).as_slice()).count() as u64;
+        let dropped = count_lines(text.drain(..cut).as_slice());
         FinalLines { first: start + dropped, text, is_whole: ring.is_whole() && cut == 0 }
     }
 
@@ -130,6 +130,10 @@ impl Output {
 
     pub fn has_screen(&self) -> bool {
         self.terminal.is_some()
+    }
+
+    pub fn is_behind(&self) -> bool {
+        self.terminal.as_ref().is_some_and(|terminal| terminal.is_behind())
     }
 
     pub fn is_mid_update(&self) -> bool {
@@ -213,6 +217,7 @@ impl Output {
     /// Moves the screen's text into the ring and the log, and drops the screen.
     pub fn close(&mut self) {
         self.with_terminal(|terminal| {
+            terminal.catch_up();
             let lines = terminal.remaining_lines();
             terminal.effects().scrolled.extend_from_slice(lines.as_bytes());
         });

@@ -119,7 +119,7 @@ impl Session {
             .runs(job.card)
             .last()
             .map_or_else(|| job.info(), |latest| latest.info());
-        let launch = match (&job.command, job.policy.in_tab_shell, job.policy.is_captured) {
+        let launch = match (&job.command, job.policy.launch) {
             _ if latest.is_running() => bail!("job {} is still running; stop it first", latest.id),
             _ if latest.command.is_empty() || job.is_startup => {
                 bail!("this card has no command to run")
@@ -131,10 +131,8 @@ impl Session {
                 self.give_keys(&again).await;
                 return Ok(());
             }
-            (None, true, true) => Launch::ShellCapture,
-            (None, true, false) => Launch::Shell,
-            (None, false, true) => Launch::Capture,
-            (None, false, false) => Launch::Oneoff,
+            (None, Launch::Agent) => Launch::ShellCapture,
+            (None, launch) => launch,
         };
         // Transient jobs have no runs: the command gets a new card.
         self.start(launch, latest.command).await

@@ -7,6 +7,7 @@ use kward_proto::agent::{AgentState, Entry};
 use kward_proto::ids::{JobId, TabId};
 use kward_proto::job::Kind;
 use kward_proto::screen::{Frame, Lines, Screen, ScreenUpdate};
+use kward_proto::session::BOX_ROWS;
 use kward_proto::session::Update;
 use kward_proto::tab::TabInfo;
 use tokio::sync::watch;
@@ -18,8 +19,6 @@ use crate::tab::{Tab, Viewer};
 const MAX_FETCH: u64 = 1000;
 /// A card takes at least its header and the row before it.
 const MIN_CARD_ROWS: u64 = 2;
-/// What a logged card's box shows unless the user asks for more.
-const BOX_ROWS: u64 = 20;
 /// After every card that there can be.
 const NEWEST: JobId = JobId(i64::MAX as u64);
 
@@ -145,7 +144,8 @@ impl Mirror {
             if let Some(job) = cards.runs(id).last() {
                 self.send_card(job, rows.saturating_sub(filled), updates);
                 filled +=
-                    job.output.borrow().shown_ring().kept().count().min(BOX_ROWS as usize) as u64;
+                    job.output.borrow().shown_ring().kept().count().min(BOX_ROWS as u64 as usize)
+                        as u64;
             } else if let Some(kept) = cards.entries.get(&id) {
                 self.send_entry(id, &kept.entry, updates);
                 filled +=
@@ -182,7 +182,7 @@ impl Mirror {
     }
 
     fn frame(&mut self, job: &Job, rows: u64) -> Option<Update> {
-        let rows = if job.policy.kind == Kind::Card { rows.min(BOX_ROWS) } else { rows };
+        let rows = if job.policy.kind == Kind::Card { rows.min(BOX_ROWS as u64) } else { rows };
         let mut output = job.output.borrow_mut();
         if !output.has_screen() {
             self.live.remove(&job.id);

@@ -195,8 +195,9 @@ impl Session {
             }
             Action::Focus(has_focus) => self.viewer.has_focus.set(has_focus),
             Action::FetchOlderCards => self.mirror.wants_older_cards = true,
-            Action::Remember(mode, line) if tab.is_question_with_secret(mode, &line) => {}
-            Action::Remember(mode, line) => {
+            // The transcript keeps such a question masked, and the history must not keep it at all.
+            Action::Remember { line, is_question: true, .. } if tab.holds_secret(&line) => {}
+            Action::Remember { mode, line, .. } => {
                 self.daemon.remember(&tab.workspace, mode, line, &self.viewer)
             }
             Action::Complete(launch, line) => self.complete(launch, line),
