@@ -1,7 +1,7 @@
 //! All that the worker holds, and how to find things in it.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -53,7 +53,7 @@ pub struct Daemon {
     /// How many clients are connected.
     pub connections: watch::Sender<usize>,
     /// The tokens of the latest requests to run something, so that one that comes again starts nothing.
-    pub started: RefCell<VecDeque<(u64, JobId)>>,
+    pub started: RefCell<BTreeMap<JobId, u64>>,
 }
 
 impl Daemon {
@@ -221,6 +221,20 @@ impl Daemon {
             .max_by_key(|tab| (tab.workspace.as_os_str().len(), tab.last_used()))
             .cloned();
         nearest.map_or_else(|| self.open_tab(folder), Ok)
+    }
+
+    /// A job may start and end, and two workers with it, before its client asks again.
+    pub fn note_start(&self, token: u64, job: JobId) {
+        /// Far more than start while one client reconnects.
+        const KEPT_TOKENS: usize = 1024;
+        let mut started = self.started.borrow_mut();
+        started.insert(job, token);
+        self.journal.put(Kind::Token, job.0, &token);
+        if started.len() > KEPT_TOKENS
+            && let Some((oldest, _)) = started.pop_first()
+        {
+            self.journal.remove(Kind::Token, oldest.0);
+        }
     }
 
     pub fn open_tab(&'static self, workspace: &Path) -> anyhow::Result<Rc<Tab>> {

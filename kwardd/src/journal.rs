@@ -41,6 +41,7 @@ pub enum Kind {
     Shell = 8,
     ShellOrigin = 9,
     LastLines = 10,
+    Token = 11,
 }
 
 type Key = (u8, u64);

@@ -61,6 +61,9 @@ pub async fn take_over(
     let last_id = ids.last().copied().unwrap_or(0);
     let daemon = Daemon::start(paths, keeper, database, restored, last_id)?;
     daemon.outer.set(outer);
+    for id in journal.ids(Kind::Token) {
+        journal.take(Kind::Token, id).inspect(|token| daemon.note_start(*token, JobId(id)));
+    }
 
     let mut carried = Vec::new();
     for id in ids {

@@ -6,15 +6,15 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::agent::Switches;
 use crate::provider::{PROVIDERS, Provider, SETTINGS};
 
-type Unknown = BTreeMap<String, IgnoredAny>;
+type Unknown = BTreeMap<String, Value>;
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
 #[serde(default, expecting = "an object of settings")]
 pub struct Config {
     /// Keys by action. `null` unbinds the action.
@@ -44,6 +44,7 @@ impl Config {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
 #[serde(untagged, expecting = "expected a key such as \"alt+t\", a list of keys, or null")]
 pub enum KeyNames {
     One(String),
@@ -60,6 +61,7 @@ impl KeyNames {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
 #[serde(default, expecting = "an object of job settings")]
 pub struct Jobs {
     pub max_running: NonZero<u32>,
@@ -74,6 +76,7 @@ impl Default for Jobs {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
 #[serde(default, expecting = "an object of log settings")]
 pub struct Logs {
     /// For all logs together. One log may take half of it.
@@ -94,6 +97,7 @@ impl Default for Logs {
 }
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
 #[serde(default, expecting = "an object of shell settings")]
 pub struct Shell {
     pub path: Option<PathBuf>,
@@ -103,6 +107,7 @@ pub struct Shell {
 }
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
 #[serde(default, expecting = "an object of shell assistant settings")]
 pub struct ShellAgent {
     pub provider: Option<String>,
@@ -113,6 +118,7 @@ pub struct ShellAgent {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
 #[serde(default, expecting = "an object of agent settings")]
 pub struct Agent {
     pub mask_secrets: bool,
@@ -127,6 +133,7 @@ impl Default for Agent {
 }
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
 #[serde(default, expecting = "an object of switches")]
 pub struct Auto {
     #[serde(flatten)]
@@ -136,6 +143,7 @@ pub struct Auto {
 }
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(serde::Serialize))]
 #[serde(default, expecting = "an object of notification settings")]
 pub struct Notify {
     /// A line for `/bin/sh -c`.
@@ -229,10 +237,7 @@ impl ConfigFile {
             ids.filter_map(|id| name.strip_prefix(id)?.strip_prefix('_'))
                 .any(|rest| SETTINGS.contains(&rest))
         };
-        let mut unknown: Unknown = of_providers
-            .extract_if(.., |name, _| !is_known(name))
-            .map(|(name, _)| (name, IgnoredAny))
-            .collect();
+        let mut unknown: Unknown = of_providers.extract_if(.., |name, _| !is_known(name)).collect();
         let not_text =
             of_providers.iter().find(|(_, value)| !value.is_string() && !value.is_null());
         let not_text = not_text.map(|(name, _)| name.clone());
@@ -287,5 +292,41 @@ mod tests {
         let file = read("{\"jobs\": {\"max_running\": 2,\n\"max_runing\": 3}}");
         assert_eq!(file.problems, ["c.json:2: there is no setting \"jobs.max_runing\""]);
         assert_eq!(file.config.jobs.max_running.get(), 2);
+    }
+
+    fn settings(path: &str, value: &Value) -> Vec<(String, String)> {
+        match value {
+            Value::Object(inner) if !inner.is_empty() => inner
+                .iter()
+                .flat_map(|(key, value)| settings(&format!("{path}.{key}"), value))
+                .collect(),
+            Value::Null | Value::Object(_) => vec![(path[1..].into(), String::new())],
+            default => vec![(path[1..].into(), default.to_string())],
+        }
+    }
+
+    #[test]
+    fn the_manual_lists_every_setting_with_its_default_and_no_other() {
+        let manual = include_str!("../../docs/configuration.md");
+        let rows = manual
+            .lines()
+            .skip_while(|line| !line.starts_with("| Setting"))
+            .skip(2)
+            .take_while(|line| line.starts_with('|'));
+        let mut listed = BTreeMap::new();
+        for cells in rows.map(|row| row.split('|').map(str::trim).collect::<Vec<_>>()) {
+            let default = Some(cells[2].trim_matches('`'))
+                .filter(|text| text.parse::<Value>().is_ok())
+                .unwrap_or_default();
+            listed.extend(
+                cells[1]
+                    .split(", ")
+                    .map(|name| (name.trim_matches('`').to_owned(), default.to_owned())),
+            );
+        }
+        let mut known =
+            BTreeMap::from_iter(settings("", &serde_json::to_value(Config::default()).unwrap()));
+        known.extend(SETTINGS.map(|setting| (format!("<id>_{setting}"), String::new())));
+        assert_eq!(listed, known);
     }
 }

@@ -101,14 +101,10 @@ impl Job {
     }
 
     pub(super) fn enter_tab(self: &Rc<Self>) {
-        /// Far more than start while one client reconnects.
-        const KEPT_TOKENS: usize = 4096;
         self.tab.add(self);
         self.is_journaled.set(self.tab.holds(self));
         self.journal();
-        let started = &mut *self.tab.daemon.started.borrow_mut();
-        started.extend(self.token.map(|token| (token, self.id)));
-        started.drain(..started.len().saturating_sub(KEPT_TOKENS));
+        self.token.inspect(|token| self.tab.daemon.note_start(*token, self.id));
         if let Some(limit) = self.time_limit.filter(|_| self.is_running()) {
             tokio::task::spawn_local(supervise::limit_time(self.clone(), limit));
         }

@@ -17,7 +17,8 @@ pub async fn handle(
     daemon: &'static Daemon,
     client: &mut Connection,
 ) -> anyhow::Result<Reply> {
-    if let Some((_, job)) = daemon.started.borrow().iter().rfind(|(token, _)| *token == run.token) {
+    if let Some((job, _)) = daemon.started.borrow().iter().rfind(|(_, token)| **token == run.token)
+    {
         return Ok(Reply::Started(*job));
     }
     let origin = &run.origin;

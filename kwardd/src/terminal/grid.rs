@@ -182,7 +182,7 @@ impl Grid {
             let replacement = (!chunk.invalid().is_empty()).then_some(char::REPLACEMENT_CHARACTER);
             for character in chunk.valid().chars().chain(replacement) {
                 match character {
-                    ' ' if writes_plainly => self.print_ascii(b" "),
+                    ' '..='~' if writes_plainly => self.print_ascii(&[character as u8]),
                     _ => self.print_char(character),
                 }
             }

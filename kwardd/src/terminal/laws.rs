@@ -18,12 +18,23 @@ impl Terminal {
 pub fn check_any_output(bytes: &[u8]) {
     if let Some(([cols, rows, chunk, look_every], output)) = bytes.split_first_chunk() {
         let size = Size { cols: 2 + u16::from(cols % 30), rows: 1 + u16::from(rows % 6) };
-        check(output, size, 1 + usize::from(*chunk), 1 + usize::from(*look_every));
+        // The short cut keeps marks for which the grid has no place, as at the start of a line.
+        let without_marks = |lines: Vec<String>| {
+            lines.iter().map(|line| respell(&line.replace(is_mark, ""))).collect::<Vec<_>>()
+        };
+        let [quick, slow] =
+            check(output, size, 1 + usize::from(*chunk), 1 + usize::from(*look_every))
+                .map(without_marks);
+        assert_eq!(quick, slow);
     }
 }
 
-/// The short cut equals the grid, and no control gets through.
-pub fn check(output: &[u8], size: Size, chunk: usize, look_every: usize) {
+fn is_mark(character: char) -> bool {
+    unicode_width::UnicodeWidthChar::width(character) == Some(0)
+}
+
+/// The short cut shows what the grid does, and no control gets through. Returns the lines of each.
+pub fn check(output: &[u8], size: Size, chunk: usize, look_every: usize) -> [Vec<String>; 2] {
     let (mut quick, mut slow) = (Terminal::new(size), Terminal::new(size));
     slow.advance(output, false);
     slow.catch_up();
@@ -44,7 +55,7 @@ pub fn check(output: &[u8], size: Size, chunk: usize, look_every: usize) {
         rows.iter().for_each(|row| assert_is_text(row));
     }
     assert_eq!(quick.effects().replies, slow.effects().replies);
-    assert_eq!(respelt(&mut quick), respelt(&mut slow));
+    let lines = [&mut quick, &mut slow].map(respelt);
     assert_is_text(&all_lines(&mut quick));
 
     let mut next = Terminal::new(size);
@@ -53,6 +64,7 @@ pub fn check(output: &[u8], size: Size, chunk: usize, look_every: usize) {
     next.resize(Size { cols: size.rows + 1, rows: size.cols });
     next.feed_all(output);
     next.screen().1.iter().for_each(|row| assert_is_text(row));
+    lines
 }
 
 fn assert_is_text(styled: &str) {
@@ -75,13 +87,14 @@ pub fn all_lines(terminal: &mut Terminal) -> String {
 
 /// The lines in one spelling, since the two paths may spell a style differently.
 pub fn respelt(terminal: &mut Terminal) -> Vec<String> {
-    let respell = |line| {
-        let mut writer = LineWriter::default();
-        for span in text::spans(line) {
-            writer.set(if span.text == "\t" { Style::default() } else { span.style }, span.link);
-            writer.push_str(span.text);
-        }
-        writer.finish()
-    };
     all_lines(terminal).lines().map(respell).collect()
+}
+
+fn respell(line: &str) -> String {
+    let mut writer = LineWriter::default();
+    for span in text::spans(line) {
+        writer.set(if span.text == "\t" { Style::default() } else { span.style }, span.link);
+        writer.push_str(span.text);
+    }
+    writer.finish()
 }

@@ -60,7 +60,8 @@ proptest! {
         output in output(), size in size(), chunk in 1..600usize, look_every in 1..40usize,
     ) {
         let output: Vec<u8> = output.bytes().map(|byte| if byte == 0 { 0xff } else { byte }).collect();
-        laws::check(&output, size, chunk, look_every);
+        let [quick, slow] = laws::check(&output, size, chunk, look_every);
+ prop_assert_eq!(quick, slow);
     }
 
     #[test]
@@ -169,6 +170,10 @@ fn a_program_can_set_the_clipboard_but_not_read_it() {
 
 #[test]
 fn outputs_that_the_fuzzer_found_keep_the_laws() {
-    let found: &[&[u8]] = &[b"\x3c\x1b\0\0\x9d\xff\0\xff ]]\x8a\x1b\x1b[b"];
+    let found: &[&[u8]] = &[
+        b"\x3c\x1b\0\0\x9d\xff\0\xff ]]\x8a\x1b\x1b[b",
+        b"\xaa\0\0${\r\n\xcc\x81\r\n\r\n\r\n",
+        b"\0\x03\0\xff\xcc\xe6\x97\xa5\x08{\xff",
+    ];
     found.iter().for_each(|bytes| laws::check_any_output(bytes));
 }

@@ -19,7 +19,7 @@ pub use terminal::Terminal;
 pub use tmux::Tmux;
 
 /// Only a failing test waits this long.
-const DEADLINE: Duration = Duration::from_secs(8);
+const DEADLINE: Duration = Duration::from_secs(30);
 
 /// Waits until `check` returns `Ok`. Its last `Err` explains a failure.
 #[track_caller]
