@@ -1,7 +1,13 @@
+use std::io::{Read, Write};
+use std::os::unix::net::UnixStream;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use alacritty_terminal::term::TermMode;
+use kward_proto::codec::{self, MAX_REQUEST};
+use kward_proto::job::Origin;
+use kward_proto::preamble::{self, Preamble};
+use kward_proto::request::{Program, Request, Run};
 use nix::sys::signal::Signal;
 
 use crate::harness::{Sandbox, has, in_each_shell, is_alive, rounds, signal, wait_until};
@@ -143,4 +149,36 @@ fn a_stop_and_a_time_limit_go_on_where_they_were() {
     assert!(stop.wait().unwrap().success() && capture.wait().unwrap().code() == Some(130));
     assert_eq!(kward.job(&job)["exit_code"], 143);
     kward.wait_for_file("interrupts", "\n");
+}
+
+#[test]
+fn a_request_that_comes_again_after_its_job_has_ended_starts_nothing() {
+    let kward = Sandbox::new();
+    kward.ok(&["tabs"]);
+    let origin = Origin {
+        cwd: kward.project.clone(),
+        env: vec![("HOME".into(), kward.home.clone().into())],
+        umask: 0o22,
+    };
+    let run = Run {
+        token: 7,
+        origin,
+        tab: None,
+        program: Program::Line("echo >> ran".into()),
+        size: None,
+        piped_input: false,
+        is_followed: false,
+    };
+    let mut request = Preamble::ours().to_bytes().to_vec();
+    codec::encode(&Request::Run(run), MAX_REQUEST, &mut request).unwrap();
+    for _ in 0..2 {
+        let mut socket = UnixStream::connect(kward.socket()).unwrap();
+        socket.write_all(&request).unwrap();
+        socket.read_exact(&mut [0; preamble::LEN + 1]).unwrap();
+        kward.ok(&["wait", "1"]);
+        kward.restart();
+        kward.kill_worker();
+    }
+    assert_eq!(kward.json(&["jobs", "--all"]).as_array().unwrap().len(), 1);
+    kward.wait_for_file("ran", "\n");
 }
