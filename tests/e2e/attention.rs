@@ -1,4 +1,4 @@
-use crate::harness::{Sandbox, wait_until};
+use crate::harness::Sandbox;
 
 fn with_hook() -> Sandbox {
     let kward = Sandbox::new();
@@ -65,5 +65,7 @@ fn a_password_or_a_question_shows_as_waiting_and_a_slow_step_does_not() {
     assert_eq!(states(), ["running", "waiting", "waiting", "waiting"]);
     kward.attach().wait_for("[1 project ?]");
     kward.type_into("3", "me\n");
-    wait_until("the answer to count", || states() == ["running", "waiting", "running", "waiting"]);
+    crate::harness::wait_until("the answer to count", || {
+        states() == ["running", "waiting", "running", "waiting"]
+    });
 }

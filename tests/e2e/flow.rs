@@ -1,10 +1,8 @@
-use std::fs;
-
 use nix::sys::signal::Signal;
 
+use crate::harness::{Sandbox, signal, wait_until};
 #[cfg(target_os = "linux")]
-use crate::harness::status_field;
-use crate::harness::{Sandbox, Terminal, eventually, signal, wait_until};
+use crate::harness::{Terminal, eventually, status_field};
 
 #[test]
 fn a_stopped_client_holds_up_neither_the_job_nor_other_clients() {
@@ -61,13 +59,14 @@ fn a_thousand_attaches_and_tabs_leave_nothing_behind() {
     cycles(100);
     let status = kward.json(&["daemon", "status"]);
     let pids = ["pid", "worker_pid"].map(|field| status[field].as_i64().unwrap());
-    let descriptors = || pids.map(|pid| fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count());
+    let descriptors =
+        || pids.map(|pid| std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count());
     let field = |name| pids.map(|pid| status_field(pid, name));
     let (descriptors_before, threads_before, memory_before) =
         (descriptors(), field("Threads:"), field("RssAnon:"));
     cycles(900);
     eventually(|| {
-        let children = fs::read_to_string(format!("/proc/{0}/task/{0}/children", pids[0]))
+        let children = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", pids[0]))
             .unwrap_or_else(|_| pids[1].to_string());
         let is_flat =
             descriptors().iter().zip(descriptors_before).all(|(now, before)| *now <= before);

@@ -88,6 +88,8 @@ pub struct Job {
     is_journaled: Cell<bool>,
     modes: Cell<Modes>,
     pub last_crash: Cell<Crash>,
+    /// The daemon's tick at which its tab took note of its end, and 0 before that.
+    pub retired_at: Cell<u64>,
     /// A crash has lost its screen.
     needs_redraw: Cell<bool>,
 }

@@ -82,6 +82,7 @@ impl Job {
             is_journaled: Cell::new(false),
             modes: Cell::default(),
             last_crash: Cell::default(),
+            retired_at: Cell::new(0),
             needs_redraw: Cell::new(false),
             received: Cell::new(0),
             received_at_rest: Cell::new(0),

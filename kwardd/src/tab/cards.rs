@@ -1,6 +1,6 @@
 //! A tab's jobs in memory, and the limits on what ended ones may keep.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -27,8 +27,8 @@ pub struct Cards {
     /// Ended jobs that have private output.
     pub private: BTreeMap<JobId, Rc<Job>>,
     pub activity: Activity,
-    /// Ended jobs that still have their whole ring, oldest first, with its size.
-    whole: VecDeque<(std::rc::Weak<Job>, usize)>,
+    /// Ended jobs that still have their whole ring, by when they were retired, with its size.
+    whole: BTreeMap<u64, (Rc<Job>, usize)>,
     whole_bytes: usize,
 }
 
@@ -59,20 +59,30 @@ impl Cards {
 
     /// Takes note of an ended job's memory. Returns the jobs that were cut short to make room.
     pub fn retire(&mut self, job: &Rc<Job>) -> Vec<JobId> {
+        self.release(job);
         let bytes = job.output.borrow().memory();
-        self.whole.push_back((Rc::downgrade(job), bytes));
+        job.retired_at.set(job.tab.daemon.tick());
+        self.whole.insert(job.retired_at.get(), (job.clone(), bytes));
         self.whole_bytes += bytes;
         let mut cut = Vec::new();
-        while (self.whole_bytes > MAX_ENDED_BYTES || self.whole.len() > MAX_CARDS)
-            && let Some((oldest, bytes)) = self.whole.pop_front()
+        while self.whole_bytes > MAX_ENDED_BYTES
+            && let Some((_, (oldest, bytes))) = self.whole.pop_first()
         {
             self.whole_bytes -= bytes;
-            if let Some(oldest) = oldest.upgrade() {
-                oldest.output.borrow_mut().keep_only(FINAL_LINES);
-                cut.push(oldest.id);
-            }
+            oldest.output.borrow_mut().keep_only(FINAL_LINES);
+            cut.push(oldest.id);
         }
         cut
+    }
+
+    /// Drops the notes that were taken of an ended job.
+    pub fn forget(&mut self, job: &Job) {
+        self.private.remove(&job.id);
+        self.release(job);
+    }
+
+    fn release(&mut self, job: &Job) {
+        self.whole_bytes -= self.whole.remove(&job.retired_at.get()).map_or(0, |(_, bytes)| bytes);
     }
 
     /// The oldest card that has ended, if there are too many.

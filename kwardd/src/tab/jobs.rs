@@ -170,7 +170,7 @@ impl Tab {
     fn forget(&self, job: &Rc<Job>) {
         job.leave_journal();
         job.mark_seen_in_memory();
-        self.cards.borrow_mut().private.remove(&job.id);
+        self.cards.borrow_mut().forget(job);
         self.daemon.jobs.borrow_mut().remove(&job.id);
     }
 }
