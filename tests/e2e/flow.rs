@@ -13,6 +13,7 @@ fn a_stopped_client_holds_up_neither_the_job_nor_other_clients() {
     signal(frozen.pid(), Signal::SIGSTOP);
     kward.open_gate();
     other.wait_for("400000\nend0");
+    other.wait_until_gone("Keys go to the job");
     assert_eq!(other.run("!echo still$?"), "Done\nstill0");
     signal(frozen.pid(), Signal::SIGCONT);
     assert!(frozen.wait_for("still0").contains("400000\nend0"));

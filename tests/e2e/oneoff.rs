@@ -71,6 +71,7 @@ fn alt_z_returns_the_composer_and_fg_the_job() {
     assert_eq!(terminal.run("!echo beside"), "Done\nbeside");
     terminal.submit("/fg\rit");
     terminal.wait_for("got it");
+    terminal.wait_for("✓ ! read");
     terminal.submit("/fg");
     terminal.wait_for("no job is running in this tab");
 }

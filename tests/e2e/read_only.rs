@@ -51,7 +51,7 @@ fn the_daemon_enforces_it_whatever_the_client_sends() {
         Action::Remember { mode: Mode::Chat, line: "sneaked".into(), is_question: false },
     ];
     let attach = Attach {
-        origin: Origin::current(),
+        origin: Origin { env: Vec::new(), ..Origin::current() },
         target: Target::LastUsed,
         size: Size::DEFAULT,
         tty: String::new(),

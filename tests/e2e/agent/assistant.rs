@@ -94,6 +94,7 @@ fn a_prepared_command_waits_for_enter_and_never_replaces_a_draft() {
     assert_eq!(chat.kward.json(&["jobs", "--all"]), json!([]));
     chat.terminal.send("\r");
     chat.terminal.wait_for("prepared0");
+    chat.terminal.wait_for("✓ $ echo prepared");
 
     let reply = chat.provider.live(40);
     chat.provider.says("Held.");

@@ -23,6 +23,7 @@ fn nothing_that_was_not_sent_is_in_any_request() {
         terminal.wait_for("asking0");
         terminal.submit("UNSENT");
         terminal.wait_for("got UNSENT");
+        terminal.wait_for("✓ $ echo asking");
         terminal.run("!echo UNSENT");
         chat.ask("? what happened", "Withheld.");
         assert!(
