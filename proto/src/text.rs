@@ -54,13 +54,18 @@ pub struct LineWriter {
 }
 
 impl LineWriter {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { text: String::with_capacity(bytes), ..Self::default() }
+    }
+
     #[inline]
     pub fn set(&mut self, style: Style, link: &str) {
         if style != self.style {
             self.style = style;
             style.write(&mut self.text);
         }
-        if link != self.link {
+        // An empty string has no real address, on which glibc's AVX-512 comparison stalls.
+        if !(link.is_empty() && self.link.is_empty()) && link != self.link {
             link.clone_into(&mut self.link);
             self.text.extend(["\x1b]8;;", link, "\x1b\\"]);
         }

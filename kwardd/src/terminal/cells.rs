@@ -119,9 +119,19 @@ pub fn row_text(row: &[Cell], purpose: Purpose) -> String {
             .rposition(|cell| !is_erased(cell) || cell.extra.is_some())
             .map_or(0, |at| at + 1),
     };
-    let mut writer = LineWriter::default();
+    let mut writer = LineWriter::with_capacity(length);
     let (mut styled_like, mut covered_until) = (&Cell::default(), 0);
+    let mut narrow_flags = WRITTEN;
     for (col, cell) in row[..length].iter().enumerate() {
+        // Most cells are just one more character in the same style.
+        if col >= covered_until
+            && cell.c > '\t'
+            && cell.flags == narrow_flags
+            && same_colors(cell, styled_like)
+        {
+            writer.push(cell.c);
+            continue;
+        }
         let is_filler =
             purpose == Purpose::Record && cell.flags.contains(Flags::LEADING_WIDE_CHAR_SPACER);
         if col >= covered_until && !is_filler {
@@ -129,6 +139,7 @@ pub fn row_text(row: &[Cell], purpose: Purpose) -> String {
                 let link = cell.hyperlink().filter(|_| writer.bytes_written() < MAX_LINKED_ROW);
                 writer.set(style_of(cell), link.as_ref().map_or("", |link| link.uri()));
                 styled_like = cell;
+                narrow_flags = cell.flags - Flags::WIDE_CHAR - Flags::LEADING_WIDE_CHAR_SPACER;
             }
             let (character, width) = character_at(row, col, purpose);
             writer.push(character);
@@ -164,9 +175,11 @@ fn character_at(row: &[Cell], col: usize, purpose: Purpose) -> (char, usize) {
 #[inline]
 fn same_style(a: &Cell, b: &Cell) -> bool {
     let layout = WRITTEN | Flags::WIDE_CHAR | Flags::WRAPLINE;
-    a.fg == b.fg
-        && a.bg == b.bg
-        && a.flags - layout == b.flags - layout
-        && a.extra.is_none()
-        && b.extra.is_none()
+    a.flags - layout == b.flags - layout && same_colors(a, b)
+}
+
+/// And neither has a link, an underline colour or a mark.
+#[inline(always)]
+fn same_colors(a: &Cell, b: &Cell) -> bool {
+    (a.fg == b.fg) & (a.bg == b.bg) & a.extra.is_none() & b.extra.is_none()
 }

@@ -3,7 +3,7 @@
 
 use alacritty_terminal::index::Line;
 use alacritty_terminal::term::TermMode;
-use alacritty_terminal::vte::ansi::{CharsetIndex, Handler, LineClearMode};
+use alacritty_terminal::vte::ansi::{CharsetIndex, Handler, LineClearMode, StandardCharset};
 use kward_proto::ansi::{Csi, Token, number};
 use kward_proto::screen::{
     Alert, Cursor, InputModes, MouseEncoding, MouseTracking, OuterTerminal, ScreenState, Size,
@@ -17,6 +17,8 @@ use super::query;
 
 const MAX_TITLE_CHARS: usize = 256;
 const MAX_SAVED_TITLES: usize = 10;
+/// terminfo sends this with every reset of the style.
+pub const SELECT_ASCII: &[u8] = b"(B";
 
 pub struct Emulator {
     pub grid: Grid,
@@ -54,15 +56,12 @@ impl Emulator {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn apply(&mut self, token: Token<'_>, raw: &[u8]) {
         match token {
             Token::Text(text) => {
                 self.grid.print(text);
-                let end = text[text.len().saturating_sub(4)..].utf8_chunks().last();
-                self.extras.last_printed = end
-                    .filter(|chunk| chunk.invalid().is_empty())
-                    .and_then(|chunk| chunk.valid().chars().next_back());
+                self.extras.last_printed = last_character(text);
             }
             _ if self.is_lines_only && !belongs_in_lines(token) => {}
             Token::Control(control) => self.control(control),
@@ -282,6 +281,9 @@ impl Emulator {
 
     fn escape(&mut self, escape: &[u8], raw: &[u8]) {
         match escape {
+            SELECT_ASCII => {
+                self.grid.term.configure_charset(CharsetIndex::G0, StandardCharset::Ascii)
+            }
             b"D" => self.control(b'\n'),
             b"E" => b"\r\n".iter().for_each(|&control| self.control(control)),
             b"c" => {
@@ -336,6 +338,15 @@ impl Emulator {
     fn alert(&mut self, alert: Alert) {
         alert.replace_in(&mut self.grid.effects.alerts);
     }
+}
+
+#[inline]
+fn last_character(text: &[u8]) -> Option<char> {
+    if let Some(&ascii @ ..0x80) = text.last() {
+        return Some(ascii.into());
+    }
+    let end = text[text.len().saturating_sub(4)..].utf8_chunks().last();
+    end.filter(|chunk| chunk.invalid().is_empty())?.valid().chars().next_back()
 }
 
 fn belongs_in_lines(token: Token<'_>) -> bool {

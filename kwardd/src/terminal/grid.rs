@@ -161,6 +161,7 @@ impl Grid {
             && self.region == (0..rows)
             && !self.has(TermMode::ALT_SCREEN)
             && self.writes_plainly()
+            && self.charset == CharsetIndex::G0
             && self.default_tab_stops
             && self.pen.background == Color::Default
             && self.term.grid().cursor.template.hyperlink().is_none()

@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 use kward_proto::ansi::{self, ESC, Token};
 use kward_proto::screen::{Alert, OuterTerminal, ScreenState, Size};
 
-use emulator::Emulator;
+use emulator::{Emulator, SELECT_ASCII};
 use plain::{PlainLines, Scan};
 pub use saved::{Modes, SavedTerminal};
 
@@ -157,7 +157,7 @@ impl Terminal {
                 }
             }
             let Some((token, length)) = ansi::token(rest) else { break };
-            if token == Token::Control(b'\n') && may_defer && self.emulator.grid.scrolls_plainly() {
+            if rest[0] == b'\n' && may_defer && self.emulator.grid.scrolls_plainly() {
                 self.plain.open(self.emulator.grid.pen());
             }
             self.emulator.apply(token, &rest[..length]);
@@ -174,6 +174,7 @@ impl Terminal {
 fn may_be_slow(token: Token<'_>) -> bool {
     match token {
         Token::Csi(csi) => !matches!(csi.action, b'm' | b'H' | b'K' | b'G' | b'C' | b'D'),
-        token => matches!(token, Token::Escape(_)),
+        Token::Escape(escape) => escape != SELECT_ASCII,
+        _ => false,
     }
 }

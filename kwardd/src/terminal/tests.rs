@@ -32,8 +32,9 @@ fn output() -> impl Strategy<Value = String> {
         40 => pick(&["\r\n", "\r\n", "\r\n", "\r\r\n"]),
         40 => pick(&["a", "word ", "  ", "a much longer run of text", "x\t", "日本", "e\u{301}", "👩\u{200d}💻", "é"]),
         12 => pick(&["\x1b[31m", "\x1b[0m", "\x1b[m", "\x1b[1;4m", "\x1b[38;5;200m", "\x1b[44mx\x1b[49m", "\x1b[39m", "\x1b[K"]),
+        8 => pick(&["\r\x1b[K", "\r\x1b[2K", "\rab\r\x1b[0K", "\x1b(B\x1b[m"]),
         2 => pick(&[
-            "\r", "\n", "\x08", "\x1b[A", "\x1b[2;3H", "\x1b[2J", "\x1b[6n", "\x1b[42m", "\x1b[2;3r", "\x1b[r",
+            "\x0e", "\x0f", "\r", "\n", "\x08", "\x1b[A", "\x1b[2;3H", "\x1b[2J", "\x1b[6n", "\x1b[42m", "\x1b[2;3r", "\x1b[r",
             "\x1b[?1049h", "\x1b[?1049l", "\x1b[?7l", "\x1b[?7h", "\x1b(0", "\x1b(B", "\x1b[2S", "\x1b7", "\x1b8",
             "\x1b]8;;u\x07", "\x1b]8;;\x07", "\x1b]0;t\x1b\\", "\u{85}", "\x1b[3b", "\x1b[4h", "\x1b[4l", "\x1bc",
         ]),
@@ -61,7 +62,7 @@ proptest! {
     ) {
         let output: Vec<u8> = output.bytes().map(|byte| if byte == 0 { 0xff } else { byte }).collect();
         let [quick, slow] = laws::check(&output, size, chunk, look_every);
- prop_assert_eq!(quick, slow);
+        prop_assert_eq!(quick, slow);
     }
 
     #[test]
