@@ -73,18 +73,21 @@ pub fn session(subjects: &[Subject], log: &Path, rounds: usize) {
         report::row(name, subjects, samples, fraction, reference)
     };
     let history = format!("head -n 10000 {}; printf ¶; exec sleep 999", log.display());
-    let [mut attaches, mut memory, mut wake_ups] =
-        [(); 3].map(|()| vec![Vec::new(); subjects.len()]);
-    for (column, &subject) in
-        subjects.iter().enumerate().filter(|(_, subject)| **subject != Subject::Bare)
-    {
+    let [mut attaches, mut memory, mut data, mut wake_ups] =
+        [(); 4].map(|()| vec![Vec::new(); subjects.len()]);
+    for (column, &subject) in subjects.iter().enumerate() {
         let (mut window, session) = start(subject, &history, &vec![history.clone(); count - 1]);
-        window.idle(IDLE);
-        memory[column].push(session.memory() as f64 / 1024.0);
-        let before = session.wake_ups();
-        window.idle(IDLE);
-        wake_ups[column]
-            .push(session.wake_ups().saturating_sub(before) as f64 / IDLE.as_secs_f64());
+        if subject != Subject::Bare {
+            window.idle(IDLE * crate::scale() as u32);
+            let [all, files] =
+                ["Pss:", "Pss_File:"].map(|field| session.memory(field) as f64 / 1024.0);
+            memory[column].push(all);
+            data[column].push(all - files);
+            let before = session.wake_ups();
+            window.idle(IDLE);
+            wake_ups[column]
+                .push(session.wake_ups().saturating_sub(before) as f64 / IDLE.as_secs_f64());
+        }
         for _ in 0..rounds * 2 {
             session.detach(window);
             let start = Instant::now();
@@ -96,6 +99,7 @@ pub fn session(subjects: &[Subject], log: &Path, rounds: usize) {
     }
     row("Client start to old output on screen, ms", &attaches, 0.5, Subject::Tmux);
     row("Memory (PSS), MiB", &memory, 0.5, Subject::Screen);
+    row("The same, without the programs' code", &data, 0.5, Subject::Screen);
     row("Wake-ups a second, idle and attached", &wake_ups, 0.5, Subject::Bare);
 }
 

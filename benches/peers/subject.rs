@@ -170,6 +170,8 @@ impl Session {
 
     pub fn attach(&self) -> Window {
         Window::open(self.command(match self.subject {
+            // The least that any client could take.
+            Subject::Bare => &["-c", "printf ¶; exec sleep 999"],
             Subject::Screen => &["-U", "-x"],
             Subject::Zellij => &["attach", "bench"],
             _ => &["attach"],
@@ -190,9 +192,9 @@ impl Session {
         self.own_processes().filter_map(time).sum()
     }
 
-    /// Proportional set size, in kB.
-    pub fn memory(&self) -> u64 {
-        self.own_processes().map(|pid| sum_of("Pss:", format!("/proc/{pid}/smaps_rollup"))).sum()
+    /// A field of `smaps_rollup`, in kB.
+    pub fn memory(&self, field: &str) -> u64 {
+        self.own_processes().map(|pid| sum_of(field, format!("/proc/{pid}/smaps_rollup"))).sum()
     }
 
     /// The most that any of its processes has had resident, in kB.

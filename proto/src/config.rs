@@ -253,7 +253,13 @@ impl ConfigFile {
         ];
         for (section, names) in sections.map(|(section, names)| (section, std::mem::take(names))) {
             for name in names.keys().filter(|name| *name != "$schema") {
-                self.report(name, &format!("there is no setting \"{section}{name}\""));
+                let cause = match name.split_once('.') {
+                    Some((outer, inner)) => format!(
+                        "a dot stands for nesting, so write \"{name}\" as \"{outer}\": {{\"{inner}\": …}}"
+                    ),
+                    None => format!("there is no setting \"{section}{name}\""),
+                };
+                self.report(name, &cause);
             }
         }
         if let Some(name) = not_text {
@@ -292,6 +298,7 @@ mod tests {
         let file = read("{\"jobs\": {\"max_running\": 2,\n\"max_runing\": 3}}");
         assert_eq!(file.problems, ["c.json:2: there is no setting \"jobs.max_runing\""]);
         assert_eq!(file.config.jobs.max_running.get(), 2);
+        assert!(read(r#"{"logs.max_mb": 5}"#).problems[0].ends_with(r#"as "logs": {"max_mb": …}"#));
     }
 
     fn settings(path: &str, value: &Value) -> Vec<(String, String)> {

@@ -73,7 +73,8 @@ pub enum Command {
     /// Removes the ended jobs whose output is not stored.
     Clear,
     TogglePrivateOutput,
-    NewTab,
+    /// On the folder, as the user wrote it, or else on this tab's workspace.
+    NewTab(String),
     SwitchTab(TabRef),
     CloseTab {
         force: bool,

@@ -168,7 +168,7 @@ fn commands() -> Vec<Command> {
         Command::Stop(None),
         Command::Clear,
         Command::TogglePrivateOutput,
-        Command::NewTab,
+        Command::NewTab("f".into()),
         Command::SwitchTab(TabRef::Id(TabId(2))),
         Command::CloseTab { force: true },
         Command::RenameTab("t".into()),

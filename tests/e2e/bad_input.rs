@@ -176,3 +176,12 @@ fn past_the_job_limit_the_next_is_refused() {
         kward.kward(&["run", "--", "true"]).assert_refused(125, "jobs.max_running");
     });
 }
+
+#[test]
+fn a_config_that_breaks_while_attached_is_reported_at_the_next_job() {
+    let kward = Sandbox::new();
+    let terminal = kward.attach();
+    kward.write(".kward/config.json", r#"{"shell": {"path": "/bin/sh"},}"#);
+    terminal.submit("!read -r _");
+    terminal.wait_for("config.json:1: trailing comma");
+}

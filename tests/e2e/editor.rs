@@ -152,3 +152,25 @@ fn it_works_as_the_editor_of_git() {
         terminal.wait_for("] The subject");
     }
 }
+
+#[test]
+fn two_stops_lose_no_text_and_quitting_leaves_no_copy() {
+    let kward = Sandbox::new();
+    let terminal = kward.attach();
+    for (job, ending) in [("1", "\x1dx"), ("2", "\x11n")] {
+        terminal.submit("!kward edit notes");
+        terminal.wait_for("New file");
+        terminal.send(format!("text{job}"));
+        terminal.wait_for(&format!("1 text{job}"));
+        terminal.send("\x1dx");
+        terminal.wait_for("Nothing is selected");
+        terminal.send(ending);
+        kward.wait_for_state(job, "stopped");
+        terminal.wait_for("›");
+    }
+    let copies = Sandbox::files_in(&kward.state_folder().join("unsaved"));
+    assert_eq!(
+        Vec::from_iter(copies.iter().map(|copy| fs::read_to_string(copy).unwrap())),
+        ["text1"]
+    );
+}

@@ -85,3 +85,22 @@ fn closing_a_tab_with_running_jobs_asks_first_and_removes_its_logs() {
     assert_eq!(terminal.wait_for_exit(), 0);
     terminal.wait_for("the last tab was closed");
 }
+
+#[test]
+fn a_project_under_a_tab_on_the_home_folder_can_have_its_own() {
+    let kward = Sandbox::new();
+    assert_eq!(
+        Outcome::of(kward.command(&["run", "--", "true"]).current_dir(&kward.home), b"").status,
+        0
+    );
+    let terminal = Terminal::open(kward.command(&[]), 200, 24);
+    terminal.wait_for("`/tab new project` opens one");
+    for (folder, cause) in [("nowhere", "No such file"), ("project/gate", "is not a folder")] {
+        terminal.submit(&format!("/tab new {folder}"));
+        terminal.wait_for(cause);
+        terminal.send("\x03");
+    }
+    terminal.submit("/tab new ~/project/");
+    terminal.wait_for("[2 project]");
+    assert_eq!(terminal.run("!pwd"), format!("Done\n{}", kward.project.display()));
+}

@@ -29,18 +29,21 @@ pub fn run(path: &Path, paths: &Paths) -> anyhow::Result<()> {
     }
     let mut editor =
         Editor::new(file, Keymap::load(&mut ConfigFile::load(&paths.config)), outer::size());
-    let result = reporting_panics(|| serve(&mut editor, Terminal::enter()?));
-    match result {
+    let copy = rescue_path(path, paths);
+    match reporting_panics(|| serve(&mut editor, Terminal::enter()?, &copy)) {
         Err(cause) if editor.is_modified() => {
-            let copy = rescue(&editor, paths)
+            rescue(&editor, &copy)
                 .context("the editor was ended, and its unsaved text could not be kept")?;
             Err(cause.context(format!("the unsaved text is in {}", copy.display())))
         }
-        result => result,
+        result => {
+            _ = std::fs::remove_file(copy);
+            result
+        }
     }
 }
 
-fn serve(editor: &mut Editor, mut terminal: Terminal) -> anyhow::Result<()> {
+fn serve(editor: &mut Editor, mut terminal: Terminal, copy: &Path) -> anyhow::Result<()> {
     let modes = InputModes {
         paste: true,
         mouse: MouseTracking::Drags,
@@ -67,6 +70,10 @@ fn serve(editor: &mut Editor, mut terminal: Terminal) -> anyhow::Result<()> {
         } else {
             terminal.expire()
         } {
+            // Stop begins with this key, and a second Stop is a SIGKILL.
+            if input.bytes == b"\x03" && editor.is_modified() {
+                _ = rescue(editor, copy);
+            }
             if !editor.is_done {
                 editor.handle(input);
             }
@@ -75,14 +82,14 @@ fn serve(editor: &mut Editor, mut terminal: Terminal) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Keeps the text in the state folder, away from the user's project.
-fn rescue(editor: &Editor, paths: &Paths) -> io::Result<PathBuf> {
-    let folder = paths.state.join("unsaved");
+/// In the state folder, away from the user's project.
+fn rescue_path(file: &Path, paths: &Paths) -> PathBuf {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
-    let copy = folder
-        .join(editor.file.path.file_name().unwrap_or_default())
-        .with_added_extension(now.to_string());
-    create_private_folder(&folder)?;
-    private_file().append(true).open(&copy)?.write_all(editor.content().as_bytes())?;
-    Ok(copy)
+    let name = file.file_name().unwrap_or_default();
+    paths.state.join("unsaved").join(name).with_added_extension(now.to_string())
+}
+
+fn rescue(editor: &Editor, copy: &Path) -> io::Result<()> {
+    copy.parent().map_or(Ok(()), create_private_folder)?;
+    private_file().write(true).truncate(true).open(copy)?.write_all(editor.content().as_bytes())
 }

@@ -20,7 +20,7 @@ impl State {
         let page = (self.size.rows.saturating_sub(view::CHROME_ROWS + 2)).max(1) as isize;
         match action {
             Action::Prefix => self.is_after_prefix = true,
-            Action::NewTab => self.ask(Command::NewTab),
+            Action::NewTab => self.ask(Command::NewTab(String::new())),
             Action::Tab(position) => self.ask(Command::SwitchTab(TabRef::Position(position))),
             Action::NextTab => self.cycle_tabs(1),
             Action::PreviousTab => self.cycle_tabs(self.tabs.len().saturating_sub(1)),

@@ -59,7 +59,7 @@ pub const COMMANDS: &[Slash] = &[
     slash("/new", "", "Begin a new conversation", |_| agent(AgentCommand::NewConversation)),
     slash("/retry", "", "Ask again after a failure", |_| agent(AgentCommand::Retry)),
     slash("/jobs", "", "Find a job in any tab", |_| daemon(Command::ListJobs)),
-    slash("/tab new", "", "Open a tab on this workspace", |_| daemon(Command::NewTab)),
+    slash("/tab new", "[FOLDER]", "Open a tab on this workspace, or on a folder", |folder| daemon(Command::NewTab(folder.into()))),
     slash("/tab close", "", "Close this tab", |_| Ok(Intent::CloseTab)),
     slash("/tab name", "NAME", "Rename this tab", |name| daemon(Command::RenameTab(name.into()))),
     slash("/tab move", "PLACE", "Move this tab: a number, left or right", |place| daemon(Command::MoveTab(place.parse()?))),
@@ -179,7 +179,7 @@ mod tests {
         for line in ["/bin/ls", "/shx", "! true"] {
             assert_eq!(interpret(line, Mode::Shell), start(Launch::Shell, line));
         }
-        assert_eq!(interpret("/tab  new ", Mode::Shell), daemon(Command::NewTab));
+        assert_eq!(interpret("/tab  new ", Mode::Shell), daemon(Command::NewTab(String::new())));
         assert_eq!(
             interpret("/tab newest", Mode::Shell),
             daemon(Command::SwitchTab("newest".into()))

@@ -25,9 +25,7 @@ pub struct Profile {
 impl Profile {
     /// The files are read each time, so an edit counts from the next job on.
     pub fn load(origin: &Origin, cwd: &Path, tab: TabId) -> Self {
-        let paths = Paths::resolve(|name| origin.var(name).map(Into::into), &origin.cwd).ok();
-        let config =
-            paths.as_ref().map(|paths| ConfigFile::load(&paths.config)).unwrap_or_default();
+        let (paths, config) = (paths_of(origin), Self::config(origin));
         let rc_files = paths
             .iter()
             .flat_map(|paths| [paths.config.with_file_name("kwshrc"), paths.home.join(".kwshrc")]);
@@ -45,10 +43,18 @@ impl Profile {
         Self { config, environment, rc, shell, dialect, shell_problem }
     }
 
+    pub fn config(origin: &Origin) -> ConfigFile {
+        paths_of(origin).map(|paths| ConfigFile::load(&paths.config)).unwrap_or_default()
+    }
+
     /// What is wrong with the rc files or the choice of shell.
     pub fn problems(&self) -> Vec<String> {
         self.rc.problems.iter().chain(&self.shell_problem).cloned().collect()
     }
+}
+
+fn paths_of(origin: &Origin) -> Option<Paths> {
+    Paths::resolve(|name| origin.var(name).map(Into::into), &origin.cwd).ok()
 }
 
 fn check(path: &Path) -> Result<(PathBuf, Dialect), &'static str> {

@@ -1,5 +1,6 @@
 //! What a TUI user can ask the daemon to do.
 
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, bail};
@@ -10,7 +11,7 @@ use kward_proto::tab::Mode;
 use super::{Session, mirror};
 use crate::job::{self, Job, Start};
 use crate::server::jobs;
-use crate::shell::{Shell, without_marker};
+use crate::shell::{Profile, Shell, without_marker};
 
 /// The picker searches this many. Older jobs are reached by their ids.
 const MAX_PICKER_JOBS: u32 = 5000;
@@ -37,7 +38,7 @@ impl Session {
             Command::Stop(id) => self.running_job(id.or(tab.foreground()))?.stop(),
             Command::Clear => tab.clear().await,
             Command::TogglePrivateOutput => tab.toggle_private_output()?,
-            Command::NewTab => self.switch_to(daemon.open_tab(&tab.workspace)?),
+            Command::NewTab(folder) => self.switch_to(daemon.open_tab(&self.workspace(&folder)?)?),
             Command::SwitchTab(reference) => self.switch_to(daemon.tab(&reference)?),
             Command::CloseTab { force } if !force && tab.activity().running > 0 => {
                 bail!("a job has just started in this tab; close it again to be asked")
@@ -61,7 +62,30 @@ impl Session {
         Ok(())
     }
 
+    /// A relative folder counts from this tab's workspace.
+    fn workspace(&self, folder: &str) -> anyhow::Result<PathBuf> {
+        let path = match (Path::new(folder).strip_prefix("~"), self.origin.var("HOME")) {
+            _ if folder.is_empty() => return Ok(self.tab.workspace.clone()),
+            (Ok(rest), Some(home)) => Path::new(home).join(rest),
+            _ => self.tab.workspace.join(folder),
+        };
+        let found =
+            path.canonicalize().with_context(|| format!("cannot open {}", path.display()))?;
+        Some(found)
+            .filter(|found| found.is_dir())
+            .with_context(|| format!("{folder} is not a folder"))
+    }
+
+    /// The client has read the config only once, and it may have been edited since.
+    fn report_config(&self) {
+        let problems = Profile::config(&self.origin).problems;
+        if self.config_problems.replace(problems.clone()) != problems {
+            problems.into_iter().for_each(|problem| self.viewer.tell(Update::Notice(problem)));
+        }
+    }
+
     async fn start(&self, mut launch: Launch, mut line: String) -> anyhow::Result<()> {
+        self.report_config();
         let tab = &self.tab;
         if launch == Launch::Shell {
             let expanded = tab.shell.inventory().await.expand(&line);

@@ -143,9 +143,7 @@ impl Mirror {
         {
             if let Some(job) = cards.runs(id).last() {
                 self.send_card(job, rows.saturating_sub(filled), updates);
-                filled +=
-                    job.output.borrow().shown_ring().kept().count().min(BOX_ROWS as u64 as usize)
-                        as u64;
+                filled += job.output.borrow().shown_ring().kept().count().min(BOX_ROWS) as u64;
             } else if let Some(kept) = cards.entries.get(&id) {
                 self.send_entry(id, &kept.entry, updates);
                 filled +=

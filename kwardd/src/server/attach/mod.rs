@@ -5,6 +5,8 @@ mod command;
 mod mirror;
 mod suggest;
 
+use std::cell::RefCell;
+use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -43,6 +45,8 @@ struct Session {
     pacer: Pacer,
     /// The frames that a remote client has yet to acknowledge.
     in_flight: Option<u32>,
+    /// Those that were last reported.
+    config_problems: RefCell<Vec<String>>,
 }
 
 pub async fn handle(
@@ -77,9 +81,13 @@ pub async fn handle(
         answers: Vec::new(),
         pacer,
         in_flight: attach.is_remote.then_some(0),
+        config_problems: RefCell::default(),
     };
     session.send_history();
     session.revive_shell();
+    if matches!(attach.target, Target::ThisFolder) {
+        session.point_out_wide_workspace();
+    }
     if !attach.is_read_only {
         sweep_logs_soon(&session);
     }
@@ -95,10 +103,10 @@ pub async fn handle(
 
 /// Logs also age while no job runs. Reading their folder can wait until the first picture is up.
 fn sweep_logs_soon(session: &Session) {
-    let (daemon, origin, tab) = (session.daemon, session.origin.clone(), session.tab.clone());
+    let (daemon, origin) = (session.daemon, session.origin.clone());
     tokio::task::spawn_local(async move {
         tokio::time::sleep(SWEEP_DELAY).await;
-        daemon.sweep_logs(&Profile::load(&origin, &tab.workspace, tab.id).config);
+        daemon.sweep_logs(&Profile::config(&origin));
     });
 }
 
@@ -233,6 +241,19 @@ impl Session {
             // Lines of the other tab's jobs are of no use now.
             self.answers
                 .retain(|answer| !matches!(answer, Update::Lines(..) | Update::Scrollback(..)));
+        }
+    }
+
+    /// A tab on the home folder encloses every project, and its commands would run in the wrong place.
+    fn point_out_wide_workspace(&self) {
+        let (workspace, folder) = (&self.tab.workspace, &self.origin.cwd);
+        let home = self.origin.var("HOME").map(Path::new);
+        if folder != workspace && home.is_some_and(|home| home.starts_with(workspace)) {
+            self.viewer.tell(Update::Notice(format!(
+                "this tab works in {}; `/tab new {}` opens one in your current folder",
+                workspace.display(),
+                folder.strip_prefix(workspace).unwrap_or(folder).display()
+            )));
         }
     }
 
