@@ -7,6 +7,7 @@ use std::task::Poll;
 
 /// As Rust's own.
 const PANICKED: i32 = 101;
+pub const ENDED_REQUEST: &str = "a fault in the daemon ended this request; kwardd.log says where";
 
 thread_local! {
     static IS_VITAL: Cell<bool> = const { Cell::new(false) };

@@ -75,9 +75,7 @@ async fn serve(daemon: &'static Daemon, stream: UnixStream) {
             _ = client.send(&Reply::Note(problem)).await;
         }
         let reply = fault::contain_task(dispatch(request, daemon, &mut client)).await;
-        let reply = reply.unwrap_or_else(|| {
-            Err(anyhow!("a fault in the daemon ended this request; kwardd.log says where"))
-        });
+        let reply = reply.unwrap_or_else(|| Err(anyhow!(fault::ENDED_REQUEST)));
         // A wait that the hand-over has cut short is not refused: the client asks the next worker.
         if reply.as_ref().map_or(daemon.handing_over.is_cancelled(), |_| is_last) {
             return;

@@ -20,6 +20,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::connection::Connection;
 use super::pacer::Pacer;
 use crate::daemon::Daemon;
+use crate::fault;
 use crate::shell::{Profile, Shell};
 use crate::tab::{Tab, Viewer};
 use mirror::Mirror;
@@ -92,7 +93,11 @@ pub async fn handle(
         sweep_logs_soon(&session);
     }
     client.outgoing.queue(&Reply::Done)?;
-    let reason = session.serve(client).await.unwrap_or_else(|error| error.to_string());
+    // The client reads only updates from here on, so it could not read a refusal.
+    let reason = fault::contain_task(session.serve(client))
+        .await
+        .unwrap_or_else(|| Ok(fault::ENDED_REQUEST.into()));
+    let reason = reason.unwrap_or_else(|error| error.to_string());
     drop(session);
     if daemon.handing_over.is_cancelled() {
         return Ok(Reply::Done);
