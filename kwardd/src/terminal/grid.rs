@@ -23,6 +23,8 @@ use super::saved::SavedScreen;
 
 /// What the links on one screen may hold. Each cell could have its own, of 2 kB.
 const MAX_LINK_BYTES: usize = 2 << 20;
+/// Tabs that move nothing, but belong to the line, as the empty fields of a wide table do.
+const MAX_TABS_AT_EDGE: usize = 1000;
 
 thread_local! {
     /// It only ever gets whole sequences, so all grids can share it and its 2 MiB buffer.
@@ -253,7 +255,15 @@ impl Grid {
         if row[Column(col)].flags.contains(Flags::WIDE_CHAR_SPACER) {
             col = col.saturating_sub(1);
         }
-        if row[Column(col)].zerowidth().map_or(0, <[char]>::len) < MAX_MARKS {
+        let marks = |cell: &Cell| cell.zerowidth().map_or(0, <[char]>::len);
+        let has_room = match marks(&row[Column(col)]) {
+            ..MAX_MARKS => true,
+            _ if mark != '\t' => false,
+            // Only the last two cells take tabs, but a program can shift them along to fill the row.
+            MAX_MARKS => row[..].iter().filter(|cell| marks(cell) > MAX_MARKS).count() < 2,
+            count => count < MAX_TABS_AT_EDGE,
+        };
+        if has_room {
             row[Column(col)].push_zerowidth(mark);
         }
         self.touch_cursor_row();

@@ -103,7 +103,8 @@ proptest! {
 
 #[test]
 fn lines_keep_their_tabs_and_trailing_spaces_and_lose_their_wraps() {
-    let lines = ["a\tb  ", "", "123456789\tx\ty", "0123456789\tz", "日本語日x本語", " "];
+    let sparse = format!("a{0}b{0}c", "\t".repeat(40));
+    let lines = ["a\tb  ", "", &sparse, "123456789\tx\ty", "0123456789\tz", "日本語日x本語", " "];
     assert_eq!(plain_lines(&mut fed(10, 3, &(lines.join("\r\n") + "\r\n"))), lines);
 }
 
